@@ -1,0 +1,7 @@
+//! Arguments, commands and exit codes.
+
+use std::process::ExitCode;
+
+pub fn main() -> ExitCode {
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,18 @@
+//! physlint finds mistakes in physics code and confirms them by running it.
+//!
+//! The commands are the public interface. `docs/architecture.md` tours the modules.
+#![allow(dead_code, unused_imports)]
+
+mod check;
+mod cli;
+mod ir;
+mod lower;
+mod model;
+mod probe;
+mod report;
+mod rules;
+mod sim;
+mod source;
+mod step;
+
+pub use cli::main;

@@ -1,0 +1,1 @@
+//! Experiments on a step. They return measurements, and know nothing of wording or severity.

@@ -1,0 +1,87 @@
+//! What a rule reports.
+
+use crate::ir::ModuleId;
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    Info,
+    Warning,
+    Error,
+}
+
+/// In rising order of authority: where two runs disagree about a place, the later one stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    Unconfirmed,
+    Refuted,
+    Confirmed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    pub module: ModuleId,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub verdict: Verdict,
+    pub at: Location,
+    pub message: String,
+    /// A few words to put under the flagged code.
+    pub label: String,
+    /// Other places that matter, such as where the stiffness is set.
+    pub related: Vec<(Location, String)>,
+    /// What the run showed, a sentence each.
+    pub evidence: Vec<String>,
+    pub help: String,
+    /// Why it is unconfirmed or refuted.
+    pub reason: Option<String>,
+    /// Each made-up value that the run used.
+    pub assumptions: Vec<String>,
+    pub measurements: Vec<(&'static str, f64)>,
+    /// The first series of the first plot is the terminal's sparkline.
+    pub plots: Vec<Plot>,
+    pub fix: Option<Fix>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plot {
+    pub title: String,
+    pub x: Axis,
+    pub y: Axis,
+    pub series: Vec<Series>,
+    /// Labelled positions on the x axis, such as the limit and the user's timestep.
+    pub marks: Vec<(String, f64)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Axis {
+    pub label: String,
+    pub logarithmic: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Series {
+    pub name: String,
+    pub points: Vec<(f64, f64)>,
+}
+
+/// A repair that was applied to the source and probed again, with the fault gone.
+#[derive(Clone, Debug)]
+pub struct Fix {
+    /// What it does, as an imperative: "advance the velocity first".
+    pub title: String,
+    /// Before and after: "energy +170% -> +0.02%".
+    pub effect: String,
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub at: Location,
+    pub replacement: String,
+}

@@ -1,0 +1,39 @@
+//! The rules: each turns measurements into findings, whichever language the code is in.
+#![allow(unused_variables)]
+
+mod finding;
+
+pub use finding::*;
+
+use crate::ir::{ModuleId, Program};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Whether to run anything. Without it every finding is unconfirmed.
+    pub confirm: bool,
+    /// How far under its limit a constant timestep must be.
+    pub safety_factor: f64,
+    /// The frame rate to use where the program measures its frame time and states no rate.
+    pub frame_rate: Option<f64>,
+    /// Values that the source cannot show, by the name that a finding gives.
+    pub known: Vec<(String, f64)>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { confirm: true, safety_factor: 10.0, frame_rate: None, known: Vec::new() }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Analysis {
+    /// Refuted ones included, with one finding for each root cause.
+    pub findings: Vec<Finding>,
+    /// The calls and syntax that stopped a run or clouded a step, once each.
+    pub obstacles: Vec<String>,
+}
+
+/// Judges the steps that the `focus` modules take part in. Findings may lie in any module.
+pub fn analyze(program: &Program, focus: &[ModuleId], options: &Options) -> Analysis {
+    Analysis::default()
+}

@@ -1,0 +1,3 @@
+pub struct Arrays;
+
+impl super::Library for Arrays {}

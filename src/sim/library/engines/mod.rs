@@ -1,0 +1,3 @@
+pub struct Engines;
+
+impl super::Library for Engines {}

@@ -1,0 +1,3 @@
+pub struct Python;
+
+impl super::Library for Python {}

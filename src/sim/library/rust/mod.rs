@@ -1,0 +1,3 @@
+pub struct Rust;
+
+impl super::Library for Rust {}

@@ -1,0 +1,3 @@
+pub struct Vectors;
+
+impl super::Library for Vectors {}

@@ -1,0 +1,149 @@
+//! Where the passes of each loop lie on the tape, and when a loop has shown enough.
+
+use super::{NodeId, Origin, Tape};
+use crate::ir::Site;
+
+/// A step needs this many passes to be recognised and measured.
+const FEWEST_PASSES: usize = 6;
+/// How many runs of one loop are kept.
+const KEPT_PER_SITE: u32 = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoopKind {
+    /// Over a collection or range, which has this many items if that is known.
+    Counted(Option<u64>),
+    /// Until a condition fails, or for ever.
+    Open,
+    /// An engine's schedule that runs once for each rendered frame, however long that takes.
+    Frames,
+    /// An engine's schedule at a fixed rate, or an animation callback.
+    Ticks,
+    /// A harness calling a function again and again.
+    Harness,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The program itself left the loop.
+    Finished,
+    /// The budget ended it.
+    Cut,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoopRun {
+    pub site: Site,
+    pub kind: LoopKind,
+    /// The tape's position at the start of each pass.
+    pub starts: Vec<NodeId>,
+    pub end: NodeId,
+    pub ending: Ending,
+    /// The loops around it, outermost first.
+    pub within: Vec<(Site, LoopKind)>,
+}
+
+#[derive(Debug)]
+pub(super) struct OpenLoop {
+    pub run: LoopRun,
+    work_at_start: u64,
+    /// The pass at which to ask next whether the loop carries a state.
+    next_check: usize,
+    inner_was_cut: bool,
+}
+
+impl Tape {
+    /// Opens a loop. Every `begin_loop` needs its `end_loop`, however the loop is left.
+    pub fn begin_loop(&mut self, site: Site, kind: LoopKind) {
+        if self.is_recording() {
+            let run = LoopRun {
+                site,
+                kind,
+                starts: Vec::new(),
+                end: 0,
+                ending: Ending::Finished,
+                within: Vec::new(),
+            };
+            self.open.push(OpenLoop { run, work_at_start: self.work, next_check: 0, inner_was_cut: false });
+        }
+    }
+
+    /// Starts a pass, before its condition is tested or its item is drawn.
+    /// False means that the loop has shown enough and must end here.
+    #[inline]
+    pub fn next_pass(&mut self) -> bool {
+        let Some(mut open) = self.open.pop() else { return true };
+        let goes_on = !self.has_shown_enough(&mut open);
+        if goes_on {
+            open.run.starts.push(self.position());
+        } else {
+            open.run.ending = Ending::Cut;
+        }
+        self.open.push(open);
+        goes_on
+    }
+
+    pub fn end_loop(&mut self) {
+        let Some(OpenLoop { mut run, .. }) = self.open.pop() else { return };
+        run.end = self.position();
+        if run.ending == Ending::Cut {
+            self.mark_cut(&run);
+        }
+        if run.starts.len() < 3 || run.starts[1] == run.end {
+            return;
+        }
+        let count = self.loop_counts.entry(run.site).or_default();
+        if *count < KEPT_PER_SITE {
+            *count += 1;
+            run.within = self.open.iter().map(|open| (open.run.site, open.run.kind)).collect();
+            self.loops.push(run);
+        }
+    }
+
+    /// Closes the loops that a halted run left open.
+    pub fn close_loops(&mut self) {
+        while let Some(open) = self.open.last_mut() {
+            open.run.ending = Ending::Cut;
+            self.end_loop();
+        }
+    }
+
+    /// Loops that only build something are left to finish: later code needs all of their result.
+    fn has_shown_enough(&self, open: &mut OpenLoop) -> bool {
+        let passes = open.run.starts.len();
+        let work = self.work - open.work_at_start;
+        if work < self.loop_budget {
+            return false;
+        }
+        if open.inner_was_cut {
+            return passes >= 3 || !matches!(open.run.kind, LoopKind::Counted(Some(..=8)));
+        }
+        if passes < FEWEST_PASSES.max(open.next_check) {
+            return false;
+        }
+        open.next_check = passes * 2;
+        match open.run.kind {
+            LoopKind::Counted(_) => self.carries_state(&open.run.starts),
+            _ => true,
+        }
+    }
+
+    /// Whether the last pass used a number that the pass before it computed.
+    fn carries_state(&self, starts: &[NodeId]) -> bool {
+        let &[.., before, last] = starts else { return false };
+        let carried = |id: NodeId| (before..last).contains(&id) && !self.node(id).op.is_leaf();
+        self.nodes[last as usize..]
+            .iter()
+            .any(|node| !node.op.is_leaf() && (carried(node.a) || carried(node.b)))
+    }
+
+    /// What follows a cut loop works on values that the real program would not have.
+    fn mark_cut(&mut self, run: &LoopRun) {
+        let last = run.starts.iter().rev().find(|&&start| start < run.end).copied().unwrap_or(run.end);
+        for node in self.nodes[last as usize..].iter_mut().filter(|node| !node.op.is_leaf()) {
+            node.origin |= Origin::CUT;
+        }
+        for open in &mut self.open {
+            open.inner_was_cut = true;
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The values of a running program.
+
+mod native;
+mod object;
+mod place;
+mod unknown;
+
+pub use native::{Args, DType, Native, Tensor};
+pub use object::{Callable, ClassObject, Dict, Frame, Key, List, Object};
+pub use place::Place;
+pub use unknown::{Doubt, Unknown};
+
+use super::tape::{NodeId, Num};
+use crate::ir::{IntType, ModuleId};
+use std::any::Any;
+use std::rc::Rc;
+
+/// An integer. It has a node where it is a literal, made up, or comes from a float.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Int {
+    pub value: i64,
+    pub node: NodeId,
+    pub ty: IntType,
+}
+
+impl Int {
+    /// The same number as a float, with its history.
+    pub fn to_num(self) -> Num {
+        Num { node: self.node, ..Num::constant(self.value as f64) }
+    }
+}
+
+/// `start..end` or `start:end:step`. An absent bound is [`Value::Unit`].
+#[derive(Clone)]
+pub struct Range {
+    pub start: Value,
+    pub end: Value,
+    pub step: Value,
+    pub inclusive: bool,
+}
+
+#[derive(Clone, Default)]
+pub enum Value {
+    /// Python's `None` and Rust's `()`.
+    #[default]
+    Unit,
+    Bool(bool),
+    Int(Int),
+    Float(Num),
+    Str(Rc<str>),
+    /// A tuple, list, `Vec`, array or slice.
+    List(List),
+    /// A dict, set or map.
+    Dict(Rc<Dict>),
+    Range(Rc<Range>),
+    /// An instance, struct or enum variant. `Option` and `Result` are built-in enums.
+    Object(Rc<Object>),
+    Class(Rc<ClassObject>),
+    Callable(Rc<Callable>),
+    Module(ModuleId),
+    /// `&mut place`.
+    Ref(Rc<Place>),
+    /// A library's value: an array, vector, iterator, clock and so on.
+    Native(Rc<dyn Native>),
+    Unknown(Rc<Unknown>),
+}
+
+impl Value {
+    pub fn int(value: i64) -> Self {
+        Self::Int(Int { value, ..Int::default() })
+    }
+
+    pub fn str(text: &str) -> Self {
+        Self::Str(text.into())
+    }
+
+    pub fn native(native: impl Native) -> Self {
+        Self::Native(Rc::new(native))
+    }
+
+    pub fn downcast<T: Native>(&self) -> Option<&T> {
+        let Self::Native(native) = self else { return None };
+        (native.as_ref() as &dyn Any).downcast_ref()
+    }
+}

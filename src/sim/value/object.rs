@@ -1,0 +1,174 @@
+//! Containers, instances and functions.
+
+use super::{Args, Value};
+use crate::ir::{ClassId, FunctionId, ModuleId, SequenceKind, Sym};
+use crate::sim::{Machine, Outcome};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+/// A sequence, or a window onto one.
+#[derive(Clone)]
+pub struct List(pub Rc<ListData>);
+
+pub struct ListData {
+    pub kind: SequenceKind,
+    store: Store,
+}
+
+enum Store {
+    Own(RefCell<Vec<Value>>),
+    /// A Rust slice. Writes reach the list that it was taken from.
+    Window {
+        of: List,
+        start: usize,
+        len: usize,
+    },
+}
+
+impl List {
+    pub fn new(kind: SequenceKind, items: Vec<Value>) -> Self {
+        Self(Rc::new(ListData { kind, store: Store::Own(RefCell::new(items)) }))
+    }
+
+    pub fn kind(&self) -> SequenceKind {
+        self.0.kind
+    }
+
+    pub fn len(&self) -> usize {
+        match &self.0.store {
+            Store::Own(items) => items.borrow().len(),
+            Store::Window { len, .. } => *len,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(&self, index: usize) -> Option<Value> {
+        match &self.0.store {
+            Store::Own(items) => items.borrow().get(index).cloned(),
+            Store::Window { of, start, len } => (index < *len).then(|| of.get(start + index))?,
+        }
+    }
+
+    /// False where the index is out of range.
+    pub fn set(&self, index: usize, value: Value) -> bool {
+        match &self.0.store {
+            Store::Own(items) => items.borrow_mut().get_mut(index).map(|item| *item = value).is_some(),
+            Store::Window { of, start, len } => index < *len && of.set(start + index, value),
+        }
+    }
+
+    pub fn to_vec(&self) -> Vec<Value> {
+        (0..self.len()).filter_map(|index| self.get(index)).collect()
+    }
+
+    /// Changes the items at once. A window keeps its length. `edit` must not run program code.
+    pub fn edit<R>(&self, edit: impl FnOnce(&mut Vec<Value>) -> R) -> R {
+        if let Store::Own(items) = &self.0.store {
+            return edit(&mut items.borrow_mut());
+        }
+        let mut items = self.to_vec();
+        let result = edit(&mut items);
+        for (index, item) in items.into_iter().enumerate() {
+            self.set(index, item);
+        }
+        result
+    }
+
+    pub fn window(&self, start: usize, len: usize) -> Option<Self> {
+        if start.checked_add(len)? > self.len() {
+            return None;
+        }
+        let store = match &self.0.store {
+            Store::Own(_) => Store::Window { of: self.clone(), start, len },
+            Store::Window { of, start: base, .. } => {
+                Store::Window { of: of.clone(), start: base + start, len }
+            }
+        };
+        Some(Self(Rc::new(ListData { kind: SequenceKind::List, store })))
+    }
+}
+
+impl Value {
+    pub fn list(items: Vec<Value>) -> Self {
+        Self::List(List::new(SequenceKind::List, items))
+    }
+
+    pub fn tuple(items: Vec<Value>) -> Self {
+        Self::List(List::new(SequenceKind::Tuple, items))
+    }
+
+    pub fn array(items: Vec<Value>) -> Self {
+        Self::List(List::new(SequenceKind::Array, items))
+    }
+}
+
+/// A value as a dict key.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Key {
+    Unit,
+    Int(i64),
+    Float(u64),
+    Str(Rc<str>),
+    Parts(Vec<Key>),
+    Identity(usize),
+}
+
+/// Keeps the order of insertion. A set's values are [`Value::Unit`].
+#[derive(Default)]
+pub struct Dict {
+    /// Each key as a value, and what it maps to.
+    pub entries: RefCell<IndexMap<Key, (Value, Value), FxBuildHasher>>,
+    pub is_set: bool,
+    /// Makes the value for a missing key, as in `defaultdict`.
+    pub factory: Option<Value>,
+}
+
+pub struct Object {
+    /// Unique in a run, and never zero.
+    pub id: u32,
+    pub class: Rc<ClassObject>,
+    pub variant: Option<Sym>,
+    pub fields: RefCell<Vec<(Sym, Value)>>,
+}
+
+pub struct ClassObject {
+    pub name: Sym,
+    /// Absent for a built-in class.
+    pub definition: Option<(ModuleId, ClassId)>,
+    /// Classes of the program, or library values such as `pygame.sprite.Sprite`.
+    pub bases: Vec<Value>,
+    pub members: RefCell<FxHashMap<Sym, Value>>,
+}
+
+/// The variables of one call.
+pub struct Frame {
+    pub module: ModuleId,
+    pub slots: RefCell<Vec<Value>>,
+    /// The frame that defined the function.
+    pub outer: Option<Rc<Frame>>,
+}
+
+pub enum Callable {
+    Closure {
+        module: ModuleId,
+        function: FunctionId,
+        outer: Option<Rc<Frame>>,
+        defaults: Vec<Option<Value>>,
+    },
+    /// `receiver.name`, not called yet.
+    Method {
+        receiver: Value,
+        name: Sym,
+    },
+    /// A library's function, type or module, by its dotted path: `numpy.linalg.inv`, `glam.Vec3.new`.
+    Library(Sym),
+    /// A function that a library model or a harness made.
+    Host(Box<HostFn>),
+}
+
+pub type HostFn = dyn Fn(&mut Machine, Args) -> Outcome;
