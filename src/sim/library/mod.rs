@@ -5,6 +5,7 @@
 
 pub mod arrays;
 pub mod engines;
+pub mod linalg;
 pub mod python;
 pub mod rust;
 pub mod vectors;

@@ -133,6 +133,11 @@ impl Tape {
         self.leaf(Op::Clock, value, 0, Origin::CLOCK)
     }
 
+    /// A number that a library computed off the tape, from numbers of this origin.
+    pub fn derived(&mut self, value: f64, origin: Origin) -> Num {
+        self.leaf(Op::Constant, value, 0, origin)
+    }
+
     /// A made-up value for the input called `what`, such as "self.mass".
     pub fn assumed(&mut self, value: f64, what: &str) -> Num {
         let note = self.note(what);
