@@ -1,12 +1,34 @@
 //! Decoded text and positions in it. Knows nothing of syntax.
 
-use std::path::PathBuf;
+mod encoding;
+mod notebook;
+mod position;
+mod read;
+mod rewrite;
+
+pub use position::Position;
+pub use read::{ReadError, read_bytes};
+pub use rewrite::{RewriteError, rewrite};
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 /// A language that physlint reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
     Python,
     Rust,
+}
+
+impl Language {
+    /// The language that a file's extension stands for.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "py" | "pyw" | "ipynb" => Some(Self::Python),
+            "rs" => Some(Self::Rust),
+            _ => None,
+        }
+    }
 }
 
 /// A half-open range of bytes in [`SourceFile::text`].
@@ -29,6 +51,10 @@ impl Span {
     pub fn contains(self, other: Self) -> bool {
         self.start <= other.start && other.end <= self.end
     }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 /// One file, decoded. A notebook's text is its code cells, joined.
@@ -36,20 +62,32 @@ impl Span {
 pub struct SourceFile {
     pub path: PathBuf,
     pub language: Language,
+    /// Without a byte-order mark. Lines end in LF or CRLF: a lone CR is read as LF.
     pub text: String,
+    /// How many bytes of the file come before the text.
+    preamble: u32,
+    cells: Vec<notebook::Cell>,
+    line_starts: OnceLock<Vec<u32>>,
 }
 
 impl SourceFile {
     pub fn from_text(path: impl Into<PathBuf>, language: Language, text: String) -> Self {
-        Self { path: path.into(), language, text }
+        Self {
+            path: path.into(),
+            language,
+            text,
+            preamble: 0,
+            cells: Vec::new(),
+            line_starts: OnceLock::new(),
+        }
     }
 
     pub fn is_notebook(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension == "ipynb")
+        notebook::is_notebook(&self.path)
     }
 
     /// The text under `span`, or nothing where the span does not fit.
     pub fn slice(&self, span: Span) -> &str {
-        self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
+        self.text.get(span.range()).unwrap_or_default()
     }
 }

@@ -1,0 +1,70 @@
+//! Applying edits to a file's bytes, keeping its encoding, line ends and layout.
+
+use super::{SourceFile, Span, encoding, notebook, read};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RewriteError {
+    #[error("it changed while it was being checked")]
+    Changed,
+    #[error("its encoding cannot hold the edited text")]
+    Encoding,
+    #[error("an edit overlaps another or crosses the end of a cell")]
+    Misplaced,
+}
+
+/// The `stored` bytes of `source` with the edits made. Their spans are in `source.text`.
+pub fn rewrite(source: &SourceFile, stored: &[u8], edits: &[(Span, &str)]) -> Result<Vec<u8>, RewriteError> {
+    let current = SourceFile::from_bytes(&source.path, stored).map_err(|_| RewriteError::Changed)?;
+    if current.text != source.text {
+        return Err(RewriteError::Changed);
+    }
+    let (text, storage) =
+        encoding::decode(stored, read::language(&source.path)).map_err(|_| RewriteError::Changed)?;
+    let (mark, body) = stored.split_at(storage.mark);
+    if storage.encode(&text).as_deref() != Some(body) {
+        return Err(RewriteError::Encoding);
+    }
+    let edited = if source.is_notebook() {
+        edit_cells(&current, &text, edits)?
+    } else {
+        splice(&text, edits.to_vec())?
+    };
+    Ok([mark, &storage.encode(&edited).ok_or(RewriteError::Encoding)?].concat())
+}
+
+fn edit_cells(source: &SourceFile, json: &str, edits: &[(Span, &str)]) -> Result<String, RewriteError> {
+    let mut json = json.to_owned();
+    let mut placed = 0;
+    for cell in source.cells.iter().rev() {
+        let local = |span: Span| Span::new(span.start - cell.code.start, span.end - cell.code.start);
+        let inside = edits.iter().filter(|(span, _)| span.start <= span.end && cell.code.contains(*span));
+        let inside: Vec<_> = inside.map(|&(span, text)| (local(span), text)).collect();
+        if !inside.is_empty() {
+            placed += inside.len();
+            let code = splice(source.slice(cell.code), inside)?;
+            let value = notebook::source_value(json.get(cell.json.clone()).unwrap_or_default(), &code);
+            json.replace_range(cell.json.clone(), &value);
+        }
+    }
+    if placed == edits.len() { Ok(json) } else { Err(RewriteError::Misplaced) }
+}
+
+fn splice(text: &str, mut edits: Vec<(Span, &str)>) -> Result<String, RewriteError> {
+    edits.sort_by_key(|(span, _)| *span);
+    let line_end = line_end(text);
+    let (mut edited, mut done) = (String::new(), 0);
+    for (span, replacement) in edits {
+        text.get(span.range()).ok_or(RewriteError::Misplaced)?;
+        edited.push_str(text.get(done..span.start as usize).ok_or(RewriteError::Misplaced)?);
+        edited.push_str(&replacement.replace("\r\n", "\n").replace('\n', line_end));
+        done = span.end as usize;
+    }
+    edited.push_str(text.get(done..).unwrap_or_default());
+    Ok(edited)
+}
+
+/// The text's first line end, which new lines follow.
+fn line_end(text: &str) -> &'static str {
+    let rest = text.find(['\r', '\n']).and_then(|at| text.get(at..)).unwrap_or_default();
+    ["\r\n", "\r"].into_iter().find(|end| rest.starts_with(end)).unwrap_or("\n")
+}
