@@ -3,6 +3,7 @@
 //! All arithmetic, the libraries' included, goes through [`Tape`]. Steps are found in the record
 //! and probed by replaying it, so nothing after this knows of values, classes or libraries.
 
+mod calls;
 mod event;
 mod loops;
 mod op;
@@ -75,6 +76,7 @@ pub struct Tape {
     pub work: u64,
     /// The work after which a loop that advances a state is ended early.
     pub loop_budget: u64,
+    calls: calls::Calls,
     open: Vec<loops::OpenLoop>,
     loop_counts: FxHashMap<Site, u32>,
     binding_counts: FxHashMap<Site, u32>,

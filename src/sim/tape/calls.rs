@@ -1,0 +1,47 @@
+//! Which calls were under way when each node was recorded.
+
+use super::{NodeId, Tape};
+use crate::ir::Site;
+
+#[derive(Debug, Default)]
+pub(super) struct Calls {
+    /// Where each call was made, and one more than the index of the call that made it.
+    frames: Vec<(Site, u32)>,
+    /// From this node on, one more than the index of the innermost call.
+    switches: Vec<(NodeId, u32)>,
+    current: u32,
+}
+
+impl Tape {
+    /// Notes that the expression at [`Tape::site`] calls one of the program's functions.
+    pub fn enter_call(&mut self) {
+        if self.is_recording() {
+            self.calls.frames.push((self.site, self.calls.current));
+            self.switch_to(self.calls.frames.len() as u32);
+        }
+    }
+
+    pub fn leave_call(&mut self) {
+        if let Some(&(_, caller)) = self.calls.frames.get((self.calls.current as usize).wrapping_sub(1)) {
+            self.switch_to(caller);
+        }
+    }
+
+    /// The calls around a node, innermost first.
+    pub fn callers(&self, node: NodeId) -> impl Iterator<Item = Site> + '_ {
+        let Calls { frames, switches, .. } = &self.calls;
+        let frame = |number: u32| frames.get((number as usize).wrapping_sub(1));
+        let after = switches.partition_point(|&(from, _)| from <= node);
+        let innermost = after.checked_sub(1).and_then(|index| frame(switches[index].1));
+        std::iter::successors(innermost, move |&&(_, caller)| frame(caller)).map(|&(site, _)| site)
+    }
+
+    fn switch_to(&mut self, frame: u32) {
+        let position = self.position();
+        self.calls.current = frame;
+        match self.calls.switches.last_mut() {
+            Some(last) if last.0 == position => last.1 = frame,
+            _ => self.calls.switches.push((position, frame)),
+        }
+    }
+}
