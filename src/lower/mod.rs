@@ -28,3 +28,11 @@ pub fn lower(source: Arc<SourceFile>) -> Lowered {
         Language::Rust => rust::lower(source),
     }
 }
+
+/// The errors of a file whose IR is not needed.
+pub fn syntax_errors(source: Arc<SourceFile>) -> Vec<SyntaxError> {
+    match source.language {
+        Language::Python => python::syntax_errors(&source),
+        Language::Rust => rust::lower(source).errors,
+    }
+}

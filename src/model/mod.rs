@@ -1,1 +1,11 @@
-//! What can be read from a program without running it. Knows nothing of values, rules or output.
+//! What reading alone can tell: which code may be a step, and what calls it. Knows no values.
+
+mod calls;
+mod nominate;
+mod routine;
+mod shape;
+
+pub use calls::{CallSite, Model};
+pub use nominate::{Nominee, may_hold_step};
+pub use routine::{Routine, RoutineId, walk};
+pub use shape::{Place, callee_name, place};

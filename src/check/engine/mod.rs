@@ -1,10 +1,33 @@
 //! Joins files into programs and analyses them in parallel.
-#![allow(unused_variables)]
+//!
+//! Most files are never lowered: a byte search outlines each one, the outlines give the import
+//! graph, and only the parts of it that may hold a step are loaded.
 
-use crate::rules::{Analysis, Options};
+mod crates;
+mod graph;
+mod mask;
+mod outline;
+mod packages;
+mod plan;
+mod prefilter;
+mod project;
+mod store;
+
+use crate::ir::{ModuleId, Program};
+use crate::rules::{self, Analysis, Finding, Options};
 use crate::source::SourceFile;
-use std::path::PathBuf;
-use std::sync::Arc;
+use graph::Graph;
+use plan::Group;
+use project::Project;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use store::Store;
+
+/// Parsers and the interpreter recurse, and a stack overflow cannot be caught.
+const STACK_BYTES: usize = 256 << 20;
 
 /// A file to report on.
 pub struct Target {
@@ -42,5 +65,116 @@ pub struct Results {
 
 /// Analyses the targets, calling `progress` with the number of them done since the last call.
 pub fn analyze(targets: &[Target], progress: &(dyn Fn(usize) + Sync)) -> Results {
-    Results::default()
+    static POOL: OnceLock<Result<rayon::ThreadPool, rayon::ThreadPoolBuildError>> = OnceLock::new();
+    let mut results = Results::default();
+    match POOL.get_or_init(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()) {
+        Ok(pool) => pool.install(|| {
+            let projects = Project::all(targets);
+            let parts: Vec<_> =
+                projects.par_iter().map(|project| analyze_project(project, progress)).collect();
+            for part in parts {
+                results.programs.extend(part.programs);
+                results.problems.extend(part.problems);
+            }
+        }),
+        Err(error) => {
+            let problem = |target: &Target| Problem::internal(&target.path, &error.to_string());
+            results.problems.extend(targets.first().map(problem));
+        }
+    }
+    drop_repeats(&mut results.programs);
+    results
+}
+
+fn analyze_project(project: &Project, progress: &(dyn Fn(usize) + Sync)) -> Results {
+    let graph = Graph::of(project);
+    let groups = plan::groups(project, &graph);
+    let files = |group: &Group| group.members.iter().map(|&id| graph.nodes[id].file).collect::<Vec<_>>();
+    let every_file = 0..project.files.len();
+    let store = Store::new(project, groups.iter().flat_map(files).chain(every_file.clone()), progress);
+    every_file.into_par_iter().for_each(|file| store.release(file));
+
+    // Groups are taken in order, so that neighbours share their modules while those are loaded.
+    let mut outcomes: Vec<_> = (groups.iter().enumerate().par_bridge())
+        .map(|(index, group)| {
+            let outcome = guarded(|| analyze_group(project, &graph, &store, group));
+            files(group).into_iter().for_each(|file| store.release(file));
+            (index, outcome)
+        })
+        .collect();
+    outcomes.sort_by_key(|(index, _)| *index);
+
+    let mut results = Results { programs: Vec::new(), problems: store.into_problems().collect() };
+    for (group, (_, outcome)) in groups.iter().zip(outcomes) {
+        match outcome {
+            Ok(analysed) => results.programs.extend(analysed),
+            Err(panic) => {
+                let culprit =
+                    group.suspects.iter().find(|id| group.focus.contains(id)).or(group.members.first());
+                let path = culprit.map_or(&project.root, |&id| &project.files[graph.nodes[id].file].path);
+                results.problems.push(Problem::internal(path, &panic));
+            }
+        }
+    }
+    results
+}
+
+fn analyze_group(project: &Project, graph: &Graph, store: &Store, group: &Group) -> Option<Analysed> {
+    let load = |id: usize| store.module(graph.nodes[id].file);
+    if !group.suspects.iter().filter_map(|&id| load(id)).any(|module| crate::model::may_hold_step(&module)) {
+        return None;
+    }
+    let (mut program, mut focus, mut targets) = (Program::default(), Vec::new(), Vec::new());
+    for &id in &group.members {
+        let Some(module) = load(id) else { continue };
+        if group.focus.contains(&id) {
+            focus.push(ModuleId(program.modules.len() as u32));
+        }
+        program.modules.push(module);
+        program.paths.push(graph.nodes[id].path.clone());
+        targets.push(project.files[graph.nodes[id].file].target);
+    }
+    let mut analysis = rules::analyze(&program, &focus, &targets.iter().flatten().next()?.options);
+    analysis
+        .findings
+        .retain(|finding| targets.get(finding.at.module.0 as usize).is_some_and(Option::is_some));
+    let has_content = !analysis.findings.is_empty() || !analysis.obstacles.is_empty();
+    has_content
+        .then(|| Analysed { sources: program.modules.iter().map(|m| m.source.clone()).collect(), analysis })
+}
+
+/// Programs that share a file can report the same thing. The first of the best verdict stays.
+fn drop_repeats(programs: &mut [Analysed]) {
+    let key = |sources: &[Arc<SourceFile>], finding: &Finding| {
+        let path = sources.get(finding.at.module.0 as usize).map(|source| source.path.clone());
+        (path, finding.at.span, finding.rule)
+    };
+    let mut best = FxHashMap::default();
+    for Analysed { sources, analysis } in programs.iter() {
+        for finding in &analysis.findings {
+            let verdict = best.entry(key(sources, finding)).or_insert(finding.verdict);
+            *verdict = finding.verdict.max(*verdict);
+        }
+    }
+    for Analysed { sources, analysis } in programs {
+        analysis.findings.retain(|finding| {
+            let key = key(sources, finding);
+            best.get(&key) == Some(&finding.verdict) && best.remove(&key).is_some()
+        });
+    }
+}
+
+/// Turns a panic into its message.
+fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        text.unwrap_or("a panic with no message").to_owned()
+    })
+}
+
+impl Problem {
+    fn internal(path: &Path, cause: &str) -> Self {
+        Self { path: path.to_owned(), at: None, message: format!("internal error: {cause}"), internal: true }
+    }
 }

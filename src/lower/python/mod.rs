@@ -20,9 +20,16 @@ use ruff_text_size::{Ranged, TextRange, TextSize};
 use scope::Scopes;
 use std::sync::Arc;
 
+fn read(source: &SourceFile) -> repair::Reading {
+    repair::read(&source.text, if source.is_notebook() { Mode::Ipython } else { Mode::Module })
+}
+
+pub fn syntax_errors(source: &SourceFile) -> Vec<SyntaxError> {
+    read(source).errors
+}
+
 pub fn lower(source: Arc<SourceFile>) -> Lowered {
-    let mode = if source.is_notebook() { Mode::Ipython } else { Mode::Module };
-    let repair::Reading { statements, repairs, errors } = repair::read(&source.text, mode);
+    let repair::Reading { statements, repairs, errors } = read(&source);
     let whole = Span::new(0, source.text.len() as u32);
     let module = Module::new(Arc::clone(&source));
     let mut lowerer = Lowerer { module, errors, repairs, scopes: Scopes::default(), depth: 0 };

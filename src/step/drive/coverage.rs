@@ -1,0 +1,56 @@
+//! Which code a run executed as part of a step.
+
+use crate::ir::{ModuleId, Program, Site};
+use crate::model::Nominee;
+use crate::sim::tape::{EventKind, LoopRun, Tape};
+use rustc_hash::FxHashSet;
+
+/// A loop with fewer passes shows no step.
+pub const FEWEST_PASSES: usize = 4;
+
+/// The expressions that worked on numbers from an earlier pass of some loop, or inverted in one.
+pub struct Coverage(FxHashSet<Site>);
+
+impl Coverage {
+    pub fn of(tape: &Tape) -> Self {
+        let mut sites = FxHashSet::default();
+        for run in tape.loops.iter().filter(|run| run.starts.len() >= FEWEST_PASSES) {
+            note_carried(tape, run, &mut sites);
+        }
+        let inversions = tape.events.iter().filter(|event| matches!(event.kind, EventKind::Inversion(_)));
+        sites.extend(inversions.filter(|event| event.in_loop.is_some()).map(|event| event.site));
+        Self(sites)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn includes(&self, program: &Program, module: ModuleId, nominee: &Nominee) -> bool {
+        let mut spans = self.0.iter().filter(|site| site.module() == module).map(|&site| program.span(site));
+        spans.any(|span| nominee.updates.iter().any(|update| update.contains(span)))
+    }
+}
+
+fn note_carried(tape: &Tape, run: &LoopRun, sites: &mut FxHashSet<Site>) {
+    let Some(&first) = run.starts.first() else { return };
+    let mut carried = vec![false; run.end.saturating_sub(first) as usize];
+    let ends = run.starts.iter().skip(1).chain([&run.end]);
+    let mut last_site = None;
+    for (&start, &end) in run.starts.iter().zip(ends) {
+        for id in start..end.min(run.end) {
+            let node = tape.node(id);
+            let is_carried = |operand: u32| {
+                operand >= first
+                    && (carried[(operand - first) as usize]
+                        || (operand < start && !tape.node(operand).op.is_leaf()))
+            };
+            if !node.op.is_leaf() && (is_carried(node.a) || is_carried(node.b)) {
+                carried[(id - first) as usize] = true;
+                if last_site.replace(node.site) != Some(node.site) {
+                    sites.insert(node.site);
+                }
+            }
+        }
+    }
+}
