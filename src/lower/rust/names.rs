@@ -1,0 +1,286 @@
+//! Gives the items of inline modules and blocks a name each in the one namespace of their file.
+
+use super::sym;
+use crate::ir::Sym;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub type ScopeId = usize;
+const ROOT: ScopeId = 0;
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Item(Sym),
+    Module(ScopeId),
+}
+
+#[derive(Default)]
+struct Scope {
+    /// Of an inline module. A block has none.
+    name: Option<Sym>,
+    parent: Option<ScopeId>,
+    is_test: bool,
+    entries: FxHashMap<Sym, Meaning>,
+    /// The inline modules that it imports with a star.
+    globs: Vec<ScopeId>,
+}
+
+/// One name that a `use` brings in, or a star where `name` is absent.
+pub struct Import {
+    pub name: Option<Sym>,
+    pub path: Vec<Sym>,
+}
+
+pub struct Names {
+    scopes: Vec<Scope>,
+    pub current: ScopeId,
+    taken: FxHashSet<Sym>,
+    /// What each declaration became, by the offset of its name.
+    declared: FxHashMap<usize, Meaning>,
+    imported: FxHashMap<Vec<Sym>, Sym>,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self {
+            scopes: vec![Scope::default()],
+            current: ROOT,
+            taken: FxHashSet::default(),
+            declared: FxHashMap::default(),
+            imported: FxHashMap::default(),
+        }
+    }
+}
+
+impl Names {
+    pub fn open_block(&mut self) {
+        self.current = self.add_scope(None, false);
+    }
+
+    /// Declares the items of the current scope, and returns what they import from other files.
+    /// Outer and unconditional items come first, so that they keep their own names.
+    pub fn declare(&mut self, items: &[&syn::Item]) -> Vec<Import> {
+        let start = self.current;
+        let mut modules = vec![(start, items.to_vec())];
+        let mut next = 0;
+        while let Some((scope, items)) = modules.get(next).cloned() {
+            self.current = scope;
+            let mut named: Vec<_> = items.iter().filter_map(|item| Some((header(item)?, *item))).collect();
+            named.sort_by_key(|((_, attrs), _)| condition(attrs));
+            for ((ident, attrs), item) in named {
+                let is_test = condition(attrs) == Condition::Test;
+                let meaning = if let syn::Item::Mod(syn::ItemMod { content: Some((_, inner)), .. }) = item {
+                    let inner_scope = self.add_scope(Some(sym(ident)), is_test);
+                    modules.push((inner_scope, inner.iter().collect()));
+                    Meaning::Module(inner_scope)
+                } else {
+                    Meaning::Item(self.claim(sym(ident)))
+                };
+                self.declared.insert(ident.span().byte_range().start, meaning);
+                self.scopes[scope].entries.entry(sym(ident)).or_insert(meaning);
+            }
+            next += 1;
+        }
+        let mut imports = Vec::new();
+        for (scope, items) in modules {
+            self.current = scope;
+            let mut uses: Vec<_> = items.into_iter().filter_map(imports_of).collect();
+            uses.sort_by_key(|(condition, _)| *condition);
+            imports.extend(uses.into_iter().flat_map(|(_, found)| found).filter_map(|one| self.import(one)));
+        }
+        self.current = start;
+        imports
+    }
+
+    /// The name in the file's namespace of the item declared by this token.
+    pub fn of_item(&self, ident: &syn::Ident) -> Sym {
+        match self.declared.get(&ident.span().byte_range().start) {
+            Some(Meaning::Item(name)) => *name,
+            _ => sym(ident),
+        }
+    }
+
+    pub fn of_module(&self, ident: &syn::Ident) -> ScopeId {
+        match self.declared.get(&ident.span().byte_range().start) {
+            Some(Meaning::Module(scope)) => *scope,
+            _ => self.current,
+        }
+    }
+
+    pub fn is_declared(&self, name: Sym) -> bool {
+        self.find(self.current, name).is_some()
+    }
+
+    pub fn is_taken(&self, name: Sym) -> bool {
+        self.taken.contains(&name)
+    }
+
+    /// The path as the top level of the file would spell it.
+    pub fn resolve(&self, path: Vec<Sym>) -> Vec<Sym> {
+        match self.follow(&path) {
+            Some((Meaning::Item(name), rest)) => [&[name], rest].concat(),
+            Some((Meaning::Module(_), [])) => vec!["self".into()],
+            Some((Meaning::Module(_), rest)) => rest.to_vec(),
+            None => path,
+        }
+    }
+
+    /// What the leading segments mean, if this file declares it, and the segments after them.
+    fn follow<'a>(&self, path: &'a [Sym]) -> Option<(Meaning, &'a [Sym])> {
+        let (first, mut rest) = path.split_first()?;
+        let module = self.module_around(self.current);
+        let mut meaning = match first.as_str() {
+            "self" if module != ROOT => Meaning::Module(module),
+            "super" => Meaning::Module(self.module_around(self.scopes[module].parent?)),
+            "crate" => match self.scopes[ROOT].entries.get(rest.first()?)? {
+                Meaning::Module(_) => Meaning::Module(ROOT),
+                Meaning::Item(_) => return None,
+            },
+            "self" => Meaning::Module(ROOT),
+            _ => self.find(self.current, *first)?,
+        };
+        while let (Meaning::Module(scope), Some((name, tail))) = (meaning, rest.split_first()) {
+            let found = match name.as_str() {
+                "super" => {
+                    self.scopes[scope].parent.map(|parent| Meaning::Module(self.module_around(parent)))
+                }
+                _ => self.find(scope, *name),
+            };
+            let Some(found) = found else { break };
+            (meaning, rest) = (found, tail);
+        }
+        Some((meaning, rest))
+    }
+
+    fn outwards(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |&scope| self.scopes[scope].parent)
+    }
+
+    fn module_around(&self, scope: ScopeId) -> ScopeId {
+        self.outwards(scope).find(|&scope| self.scopes[scope].name.is_some()).unwrap_or(ROOT)
+    }
+
+    fn find(&self, scope: ScopeId, name: Sym) -> Option<Meaning> {
+        let own = |scope: &ScopeId| self.scopes[*scope].entries.get(&name).copied();
+        self.outwards(scope)
+            .find_map(|scope| own(&scope).or_else(|| self.scopes[scope].globs.iter().find_map(own)))
+    }
+
+    fn add_scope(&mut self, name: Option<Sym>, is_test: bool) -> ScopeId {
+        let is_test = is_test || self.scopes[self.current].is_test;
+        self.scopes.push(Scope { name, parent: Some(self.current), is_test, ..Scope::default() });
+        self.scopes.len() - 1
+    }
+
+    /// A free name. Those of tests are always qualified, or they would hide star imports.
+    fn claim(&mut self, name: Sym) -> Sym {
+        if !self.scopes[self.current].is_test && self.taken.insert(name) {
+            return name;
+        }
+        let module = self.scopes[self.module_around(self.current)].name;
+        let qualified = module.map(|module| Sym::from(&format!("{module}::{name}")));
+        let free = qualified.filter(|qualified| !self.taken.contains(qualified));
+        let name = free.unwrap_or_else(|| Sym::from(&format!("{name}#{}", self.taken.len())));
+        self.taken.insert(name);
+        name
+    }
+
+    /// Nothing where the import stays within this file, or repeats another.
+    fn import(&mut self, Import { name, path }: Import) -> Option<Import> {
+        let scope = self.current;
+        let local = self.follow(&path).filter(|(_, rest)| rest.is_empty()).map(|(meaning, _)| meaning);
+        let path = self.resolve(path);
+        let Some(name) = name else {
+            let Some(Meaning::Module(inner)) = local else { return Some(Import { name, path }) };
+            self.scopes[scope].globs.push(inner);
+            return None;
+        };
+        // A module and a function may share a name, as in `use step::step`.
+        if self.scopes[scope].entries.contains_key(&name) {
+            if let Some(meaning) = local {
+                self.scopes[scope].entries.insert(name, meaning);
+            }
+            return local.is_none().then_some(Import { name: Some(name), path });
+        }
+        let repeated = self.imported.get(&path).map(|&name| Meaning::Item(name));
+        if let Some(meaning) = local.or(repeated) {
+            self.scopes[scope].entries.insert(name, meaning);
+            let is_renamed = matches!(meaning, Meaning::Item(item) if item != name);
+            let is_exported = scope == ROOT && is_renamed && self.taken.insert(name);
+            return is_exported.then_some(Import { name: Some(name), path });
+        }
+        let claimed = self.claim(name);
+        self.scopes[scope].entries.insert(name, Meaning::Item(claimed));
+        self.imported.insert(path.clone(), claimed);
+        Some(Import { name: Some(claimed), path })
+    }
+}
+
+/// When `#[cfg]` keeps something, from the likeliest to the least likely.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Condition {
+    Always,
+    /// Unless a feature or target is chosen.
+    Unless,
+    Only,
+    Test,
+}
+
+pub fn condition(attrs: &[syn::Attribute]) -> Condition {
+    let of = |attr: &syn::Attribute| match &attr.meta {
+        syn::Meta::List(list) if list.path.is_ident("cfg") => match list.tokens.clone().into_iter().next() {
+            Some(proc_macro2::TokenTree::Ident(word)) if word == "test" => Condition::Test,
+            Some(proc_macro2::TokenTree::Ident(word)) if word == "not" => Condition::Unless,
+            _ => Condition::Only,
+        },
+        _ => Condition::Always,
+    };
+    attrs.iter().map(of).max().unwrap_or(Condition::Always)
+}
+
+fn header(item: &syn::Item) -> Option<(&syn::Ident, &[syn::Attribute])> {
+    Some(match item {
+        syn::Item::Const(item) => (&item.ident, &item.attrs),
+        syn::Item::Static(item) => (&item.ident, &item.attrs),
+        syn::Item::Enum(item) => (&item.ident, &item.attrs),
+        syn::Item::Struct(item) => (&item.ident, &item.attrs),
+        syn::Item::Fn(item) => (&item.sig.ident, &item.attrs),
+        syn::Item::Trait(item) => (&item.ident, &item.attrs),
+        syn::Item::Type(item) => (&item.ident, &item.attrs),
+        syn::Item::Mod(item) if item.content.is_some() => (&item.ident, &item.attrs),
+        _ => return None,
+    })
+}
+
+fn imports_of(item: &syn::Item) -> Option<(Condition, Vec<Import>)> {
+    let mut found = Vec::new();
+    match item {
+        syn::Item::Use(item) => {
+            flatten(&item.tree, &[], &mut found);
+            Some((condition(&item.attrs), found))
+        }
+        syn::Item::ExternCrate(item) => {
+            let name = Some(sym(&item.rename.as_ref()?.1));
+            Some((condition(&item.attrs), vec![Import { name, path: vec![sym(&item.ident)] }]))
+        }
+        _ => None,
+    }
+}
+
+fn flatten(tree: &syn::UseTree, prefix: &[Sym], found: &mut Vec<Import>) {
+    let joined = |ident: &syn::Ident| match ident == "self" && !prefix.is_empty() {
+        true => prefix.to_vec(),
+        false => [prefix, &[sym(ident)]].concat(),
+    };
+    match tree {
+        syn::UseTree::Path(tree) => flatten(&tree.tree, &joined(&tree.ident), found),
+        syn::UseTree::Group(group) => group.items.iter().for_each(|tree| flatten(tree, prefix, found)),
+        syn::UseTree::Glob(_) => found.push(Import { name: None, path: prefix.to_vec() }),
+        syn::UseTree::Rename(tree) => {
+            found.push(Import { name: Some(sym(&tree.rename)), path: joined(&tree.ident) });
+        }
+        syn::UseTree::Name(tree) => {
+            let path = joined(&tree.ident);
+            found.extend(path.last().copied().map(|name| Import { name: Some(name), path }));
+        }
+    }
+}
