@@ -1,6 +1,7 @@
 //! The rules: each turns measurements into findings, whichever language the code is in.
 #![allow(unused_variables)]
 
+pub mod catalogue;
 mod finding;
 
 pub use finding::*;

@@ -7,7 +7,7 @@ mod read;
 mod rewrite;
 
 pub use position::Position;
-pub use read::{ReadError, read_bytes};
+pub use read::{ReadError, read_bytes, read_stream};
 pub use rewrite::{RewriteError, rewrite};
 
 use std::path::{Path, PathBuf};

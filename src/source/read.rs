@@ -39,6 +39,13 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
     Ok(bytes)
 }
 
+/// The content of a stream that stands for the file at `path`, cut off just past the size limit.
+pub fn read_stream(path: &Path, stream: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    stream.take(limit(path) as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 fn limit(path: &Path) -> usize {
     if notebook::is_notebook(path) { MAX_NOTEBOOK } else { MAX_CODE }
 }
@@ -52,13 +59,6 @@ impl SourceFile {
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ReadError> {
         let path = path.as_ref();
         Self::from_bytes(path, &read_bytes(path)?)
-    }
-
-    /// Reads a stream as though it were the file at `path`.
-    pub fn from_reader(path: &Path, reader: impl Read) -> Result<Self, ReadError> {
-        let mut bytes = Vec::new();
-        reader.take(limit(path) as u64 + 1).read_to_end(&mut bytes)?;
-        Self::from_bytes(path, &bytes)
     }
 
     /// Decodes `bytes` as though they were the file at `path`.

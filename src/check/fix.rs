@@ -1,0 +1,154 @@
+//! Applying proven repairs: in memory until none is left, then to disk.
+
+use super::discover::{Content, File};
+use super::{Diagnostic, Outcome, Run, lint, paths};
+use crate::rules::Verdict;
+use crate::source::{self, RewriteError, SourceFile};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Stops repairs that undo each other.
+const MAX_PASSES: usize = 100;
+
+/// A file before and after its repairs.
+pub struct Change {
+    pub path: PathBuf,
+    before: Content,
+    after: Content,
+    pub repaired: Vec<Diagnostic>,
+}
+
+#[derive(Default)]
+pub struct Repairs {
+    /// In order of path.
+    pub changes: Vec<Change>,
+    /// Files left alone, and why.
+    pub refused: BTreeMap<PathBuf, String>,
+}
+
+impl Change {
+    /// The code before and after.
+    pub fn texts(&self) -> (&str, &str) {
+        (&self.before.source.text, &self.after.source.text)
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.after.bytes
+    }
+
+    fn write(&self) -> Result<(), String> {
+        if source::read_bytes(&self.path).ok().as_ref() != Some(&self.before.bytes) {
+            return Err(RewriteError::Changed.to_string());
+        }
+        paths::replace_file(&self.path, &self.after.bytes).map_err(|error| error.to_string())
+    }
+}
+
+impl Repairs {
+    pub fn repaired(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.changes.iter().flat_map(|change| &change.repaired)
+    }
+}
+
+impl Run {
+    /// Repairs in memory what `outcome` reports. A later check sees the repaired text.
+    pub fn repair(&mut self, outcome: &Outcome) -> Repairs {
+        let mut repairs = Repairs::default();
+        let mut pending = outcome.diagnostics.clone();
+        for _ in 0..MAX_PASSES {
+            pending.retain(|found| found.finding.fix.is_some() && found.finding.verdict != Verdict::Refuted);
+            if !self.repair_once(&pending, &mut repairs) {
+                break;
+            }
+            let flagged: FxHashSet<&Path> = pending.iter().map(Diagnostic::path).collect();
+            let concerned = |file: &&File| file.content.is_some() || flagged.contains(file.path.as_path());
+            let mut next = lint::lint(&self.files.iter().filter(concerned).collect::<Vec<_>>(), &|_| {});
+            self.hide_known(&mut next);
+            pending = next.diagnostics;
+        }
+        repairs.changes.retain(|change| change.before.bytes != change.after.bytes);
+        repairs.changes.sort_by(|a, b| a.path.cmp(&b.path));
+        repairs
+    }
+
+    /// Writes the changes. Those that cannot be written become refusals.
+    pub fn save(&mut self, repairs: &mut Repairs) {
+        repairs.changes.retain(|change| {
+            let written = change.write();
+            if let Err(reason) = &written {
+                repairs.refused.insert(change.path.clone(), reason.clone());
+            }
+            written.is_ok()
+        });
+        self.files.iter_mut().for_each(|file| file.content = None);
+    }
+
+    /// Each repair was proven alone, so a program takes one and is then judged again.
+    fn repair_once(&mut self, pending: &[Diagnostic], repairs: &mut Repairs) -> bool {
+        let mut edited: FxHashSet<PathBuf> = FxHashSet::default();
+        for diagnostic in pending {
+            if diagnostic.program.iter().any(|source| edited.contains(&source.path)) {
+                continue;
+            }
+            match self.changes_for(diagnostic) {
+                Ok(changes) => {
+                    for change in changes {
+                        edited.insert(change.path.clone());
+                        self.keep(change, repairs);
+                    }
+                }
+                Err(reason) => drop(repairs.refused.insert(diagnostic.path().to_owned(), reason)),
+            }
+        }
+        !edited.is_empty()
+    }
+
+    fn changes_for(&self, diagnostic: &Diagnostic) -> Result<Vec<Change>, String> {
+        let mut by_file: BTreeMap<&Path, (&Arc<SourceFile>, Vec<_>)> = BTreeMap::new();
+        for edit in diagnostic.finding.fix.iter().flat_map(|fix| &fix.edits) {
+            let source = diagnostic.source_of(edit.at);
+            let (_, edits) = by_file.entry(&source.path).or_insert((source, Vec::new()));
+            edits.push((edit.at.span, edit.replacement.as_str()));
+        }
+        let mut changes: Vec<Change> =
+            by_file.into_values().map(|(source, edits)| self.edit(source, &edits)).collect::<Result<_, _>>()?;
+        if let Some(first) = changes.first_mut() {
+            first.repaired.push(diagnostic.clone());
+        }
+        Ok(changes)
+    }
+
+    fn edit(&self, source: &Arc<SourceFile>, edits: &[(source::Span, &str)]) -> Result<Change, String> {
+        let path = &source.path;
+        let Some(file) = self.files.iter().find(|file| file.path == *path) else {
+            return Err(format!("the repair edits {}, which is not being checked", paths::shown(path)));
+        };
+        let stored = match &file.content {
+            Some(content) => content.bytes.clone(),
+            None => source::read_bytes(path).map_err(|error| format!("it {error}"))?,
+        };
+        let bytes = source::rewrite(source, &stored, edits).map_err(|error| error.to_string())?;
+        let edited = SourceFile::from_bytes(path, &bytes).map_err(|error| format!("once edited, it {error}"))?;
+        Ok(Change {
+            path: path.clone(),
+            before: Content { bytes: stored, source: source.clone() },
+            after: Content { bytes, source: Arc::new(edited) },
+            repaired: Vec::new(),
+        })
+    }
+
+    fn keep(&mut self, change: Change, repairs: &mut Repairs) {
+        if let Some(file) = self.files.iter_mut().find(|file| file.path == change.path) {
+            file.content = Some(change.after.clone());
+        }
+        match repairs.changes.iter_mut().find(|earlier| earlier.path == change.path) {
+            Some(earlier) => {
+                earlier.after = change.after;
+                earlier.repaired.extend(change.repaired);
+            }
+            None => repairs.changes.push(change),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! One pass over some files: analysis, then each file's settings and suppression comments.
+
+use super::Diagnostic;
+use super::discover::File;
+use super::engine::{self, Problem};
+use super::suppress;
+use crate::rules::{Severity, Verdict};
+use crate::source::SourceFile;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Outcome {
+    /// In order of path, line and rule.
+    pub diagnostics: Vec<Diagnostic>,
+    pub problems: Vec<Problem>,
+    /// What stopped or clouded a run, and in how many programs.
+    pub obstacles: BTreeMap<String, usize>,
+    pub files: usize,
+    /// How many findings comments silenced.
+    pub suppressed: usize,
+    /// How many findings a baseline or an earlier revision already had.
+    pub known: usize,
+}
+
+pub fn lint(files: &[&File], progress: &(dyn Fn(usize) + Sync)) -> Outcome {
+    let targets: Vec<_> = files.iter().map(|file| file.target()).collect();
+    let results = engine::analyze(&targets, progress);
+    let mut outcome = Outcome { problems: results.problems, files: files.len(), ..Outcome::default() };
+    let mut found: FxHashMap<PathBuf, Vec<Diagnostic>> = FxHashMap::default();
+    for program in results.programs {
+        for obstacle in program.analysis.obstacles {
+            *outcome.obstacles.entry(obstacle).or_default() += 1;
+        }
+        let sources: Arc<[_]> = program.sources.into();
+        for diagnostic in program.analysis.findings.into_iter().filter_map(|f| Diagnostic::new(f, &sources)) {
+            found.entry(diagnostic.path().to_owned()).or_default().push(diagnostic);
+        }
+    }
+    let troubled: FxHashSet<&Path> = outcome.problems.iter().map(|problem| problem.path.as_path()).collect();
+    let work: Vec<_> = files.iter().map(|file| (file, found.remove(&file.path).unwrap_or_default())).collect();
+    let judged: Vec<_> = work
+        .into_par_iter()
+        .map(|(file, found)| judge(file, found, !troubled.contains(file.path.as_path())))
+        .collect();
+    for (diagnostics, suppressed) in judged {
+        outcome.diagnostics.extend(diagnostics);
+        outcome.suppressed += suppressed;
+    }
+    outcome.diagnostics.sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
+    outcome
+}
+
+/// What is reported of one file's findings, and how many were suppressed.
+fn judge(file: &File, mut found: Vec<Diagnostic>, fully_checked: bool) -> (Vec<Diagnostic>, usize) {
+    let settings = &file.settings;
+    let enabled = |rule: &str| settings.enables(rule, &file.path);
+    merge_repeats(&mut found);
+    found.retain(|diagnostic| enabled(diagnostic.finding.rule));
+    let suppressed = commented_source(file, &found).map_or(0, |source| {
+        let was_looked_for = |rule: &str| fully_checked && settings.options.confirm && enabled(rule);
+        suppress::apply(&source, &mut found, was_looked_for)
+    });
+    found.sort_by_key(|diagnostic| {
+        let start = diagnostic.start();
+        (start.cell, start.line, diagnostic.finding.rule, start.column)
+    });
+    let mut seen: FxHashMap<_, usize> = FxHashMap::default();
+    found.retain_mut(|diagnostic| {
+        if diagnostic.finding.verdict == Verdict::Refuted {
+            diagnostic.finding.severity = Severity::Info;
+            if !settings.show_refuted {
+                return false;
+            }
+        }
+        let count = seen.entry((diagnostic.finding.rule, diagnostic.code())).or_default();
+        diagnostic.occurrence = std::mem::replace(count, *count + 1);
+        let finding = &mut diagnostic.finding;
+        if finding.verdict == Verdict::Refuted {
+            return true;
+        }
+        finding.severity = settings.severity(finding.rule).unwrap_or(finding.severity);
+        diagnostic.fails = finding.severity >= settings.fail_on;
+        enabled(finding.rule) && finding.severity >= settings.min_severity
+    });
+    (found, suppressed)
+}
+
+/// A shared file is judged in each program that uses it. The strongest verdict on a place stands.
+fn merge_repeats(found: &mut Vec<Diagnostic>) {
+    let place = |diagnostic: &Diagnostic| (diagnostic.finding.at.span, diagnostic.finding.rule);
+    found.sort_by_key(|d| (place(d), std::cmp::Reverse((d.finding.verdict, d.finding.severity))));
+    found.dedup_by_key(|diagnostic| place(diagnostic));
+}
+
+/// The file's text, if it may hold a suppression comment.
+fn commented_source(file: &File, found: &[Diagnostic]) -> Option<Arc<SourceFile>> {
+    let at_hand = found.first().map(|d| &d.source).or(file.content.as_ref().map(|content| &content.source));
+    if let Some(source) = at_hand {
+        return suppress::is_mentioned(source.text.as_bytes()).then(|| source.clone());
+    }
+    let bytes = crate::source::read_bytes(&file.path).ok()?;
+    let may_be_utf16 = bytes.iter().take(4).any(|&byte| byte == 0);
+    if !may_be_utf16 && !suppress::is_mentioned(&bytes) {
+        return None;
+    }
+    SourceFile::from_bytes(&file.path, &bytes).ok().map(Arc::new)
+}

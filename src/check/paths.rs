@@ -1,0 +1,58 @@
+//! Paths as they are compared, shown and written to.
+
+use std::io::{self, Write};
+use std::path::{Component, Path, PathBuf};
+
+/// `path` from the working directory, without `.` or `..`. Links are left as they are.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
+        if part == Component::ParentDir {
+            clean.pop();
+        } else {
+            clean.push(part);
+        }
+    }
+    clean
+}
+
+/// The way from `base` to `path`, with `/` between its parts.
+pub fn relative(path: &Path, base: &Path) -> String {
+    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
+    if shared == 0 {
+        return path.to_string_lossy().into_owned();
+    }
+    let up = base.components().skip(shared).map(|_| Component::ParentDir);
+    let parts = up.chain(path.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy());
+    let parts: Vec<_> = parts.collect();
+    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+}
+
+/// `path` as a message names it: from the working directory.
+pub fn shown(path: &Path) -> String {
+    relative(path, &absolute(Path::new(".")))
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// The top of the git repository that holds `path`.
+pub fn repository(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// Replaces a file's content in one step, keeping its permissions and any link to it.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    let permissions = path.metadata()?.permissions();
+    if permissions.readonly() {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+    }
+    let mut draft = tempfile::NamedTempFile::new_in(folder_of(&path))?;
+    draft.write_all(bytes)?;
+    draft.as_file().set_permissions(permissions)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    Ok(())
+}
