@@ -44,10 +44,12 @@ impl Baseline {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let invalid = |message: String| Error(format!("baseline {}: {message}", paths::shown(path)));
         let bytes = std::fs::read(path).map_err(|error| invalid(error.to_string()))?;
-        let document: serde_json::Value =
-            serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| invalid(error.to_string()))?;
+        let document: serde_json::Value = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+            .map_err(|error| invalid(error.to_string()))?;
         if document.get("version").and_then(serde_json::Value::as_u64) != Some(VERSION) {
-            return Err(invalid(format!("not a version {VERSION} baseline; write it again with --write-baseline")));
+            return Err(invalid(format!(
+                "not a version {VERSION} baseline; write it again with --write-baseline"
+            )));
         }
         let baseline: Self = serde_json::from_value(document).map_err(|error| invalid(error.to_string()))?;
         Ok(Self { base: paths::folder_of(path).to_owned(), ..baseline })

@@ -155,7 +155,9 @@ impl Search {
             match entry {
                 Ok(entry) if is_folder(&entry) || entry.depth() == 0 => {}
                 Ok(entry) => self.add(entry.path(), named, None)?,
-                Err(ignore::Error::WithPath { path, err }) => self.refuse(&path, format!("cannot be read: {err}")),
+                Err(ignore::Error::WithPath { path, err }) => {
+                    self.refuse(&path, format!("cannot be read: {err}"))
+                }
                 Err(error) => self.refuse(named, error.to_string()),
             }
         }
@@ -165,7 +167,8 @@ impl Search {
     fn add(&mut self, path: &Path, named: &Path, content: Option<Content>) -> Result<(), Error> {
         let folder = paths::folder_of(path);
         let settings = self.resolver.settings(folder)?;
-        let root = self.roots.entry(folder.to_owned()).or_insert_with(|| project_root(folder).map(Path::to_owned));
+        let root =
+            self.roots.entry(folder.to_owned()).or_insert_with(|| project_root(folder).map(Path::to_owned));
         let root = root.as_deref().unwrap_or(named).to_owned();
         self.files.entry(path.to_owned()).or_insert(File { path: path.to_owned(), root, settings, content });
         Ok(())

@@ -112,8 +112,10 @@ impl Run {
             let (_, edits) = by_file.entry(&source.path).or_insert((source, Vec::new()));
             edits.push((edit.at.span, edit.replacement.as_str()));
         }
-        let mut changes: Vec<Change> =
-            by_file.into_values().map(|(source, edits)| self.edit(source, &edits)).collect::<Result<_, _>>()?;
+        let mut changes: Vec<Change> = by_file
+            .into_values()
+            .map(|(source, edits)| self.edit(source, &edits))
+            .collect::<Result<_, _>>()?;
         if let Some(first) = changes.first_mut() {
             first.repaired.push(diagnostic.clone());
         }
@@ -130,7 +132,8 @@ impl Run {
             None => source::read_bytes(path).map_err(|error| format!("it {error}"))?,
         };
         let bytes = source::rewrite(source, &stored, edits).map_err(|error| error.to_string())?;
-        let edited = SourceFile::from_bytes(path, &bytes).map_err(|error| format!("once edited, it {error}"))?;
+        let edited =
+            SourceFile::from_bytes(path, &bytes).map_err(|error| format!("once edited, it {error}"))?;
         Ok(Change {
             path: path.clone(),
             before: Content { bytes: stored, source: source.clone() },

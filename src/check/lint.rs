@@ -41,7 +41,8 @@ pub fn lint(files: &[&File], progress: &(dyn Fn(usize) + Sync)) -> Outcome {
         }
     }
     let troubled: FxHashSet<&Path> = outcome.problems.iter().map(|problem| problem.path.as_path()).collect();
-    let work: Vec<_> = files.iter().map(|file| (file, found.remove(&file.path).unwrap_or_default())).collect();
+    let work: Vec<_> =
+        files.iter().map(|file| (file, found.remove(&file.path).unwrap_or_default())).collect();
     let judged: Vec<_> = work
         .into_par_iter()
         .map(|(file, found)| judge(file, found, !troubled.contains(file.path.as_path())))

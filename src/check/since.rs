@@ -24,8 +24,9 @@ impl Revision {
         let repository = paths::repository(start)
             .ok_or_else(|| Error(format!("--since: {} is not in a git repository", paths::shown(start))))?;
         let mut revision = Self { repository: repository.to_owned(), commit: String::new() };
-        let named = run(revision.git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]))
-            .map_err(|Error(cause)| Error(format!("{cause} (looking for `{name}`)")))?;
+        let named =
+            run(revision.git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]))
+                .map_err(|Error(cause)| Error(format!("{cause} (looking for `{name}`)")))?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
         // A shallow clone may lack the common ancestor.
         revision.commit = text(&run(revision.git(&["merge-base", &text(&named), "HEAD"])).unwrap_or(named));
@@ -56,7 +57,9 @@ impl Revision {
             }
         }
         let then = lint::lint(&earlier.iter().collect::<Vec<_>>(), &|_| {});
-        Ok(Baseline::new(&self.repository, &then.diagnostics, |path| names.get(path).cloned().unwrap_or_default()))
+        Ok(Baseline::new(&self.repository, &then.diagnostics, |path| {
+            names.get(path).cloned().unwrap_or_default()
+        }))
     }
 
     /// Goes through an index of its own, so that the user's index and work tree are untouched.
@@ -70,14 +73,16 @@ impl Revision {
         let names = run(git(&[&["ls-files", "-z", "--"], RELEVANT].concat()))?;
         let mut list = tempfile::tempfile().map_err(failure)?;
         list.write_all(&names).and_then(|()| list.rewind()).map_err(failure)?;
-        let mut checkout = git(&["checkout-index", &format!("--prefix={}/", tree.display()), "-z", "--stdin"]);
+        let mut checkout =
+            git(&["checkout-index", &format!("--prefix={}/", tree.display()), "-z", "--stdin"]);
         checkout.stdin(list);
         run(checkout).map(drop)
     }
 
     /// For each renamed file, the path that it had.
     fn former_names(&self) -> Result<FxHashMap<String, String>, Error> {
-        let listing = run(self.git(&["diff", "--name-status", "-z", "-M", "--diff-filter=R", &self.commit, "--"]))?;
+        let listing =
+            run(self.git(&["diff", "--name-status", "-z", "-M", "--diff-filter=R", &self.commit, "--"]))?;
         let fields: Vec<String> = String::from_utf8_lossy(&listing).split('\0').map(str::to_owned).collect();
         Ok(fields.as_chunks().0.iter().map(|[_status, old, new]| (new.clone(), old.clone())).collect())
     }

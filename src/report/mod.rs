@@ -1,1 +1,41 @@
 //! Output formats, one a file. They only render.
+
+pub mod concise;
+pub mod diff;
+pub mod full;
+pub mod json;
+pub mod statistics;
+pub mod summary;
+pub mod text;
+
+use crate::check::{Diagnostic, Outcome, paths};
+use crate::source::SourceFile;
+use std::path::Path;
+
+pub struct Report<'a> {
+    pub outcome: &'a Outcome,
+    /// The folder that paths are given from.
+    pub base: &'a Path,
+}
+
+impl Report<'_> {
+    fn diagnostics(&self) -> &[Diagnostic] {
+        &self.outcome.diagnostics
+    }
+
+    fn path(&self, path: &Path) -> String {
+        paths::relative(path, self.base)
+    }
+
+    /// `path`, or `path:cell 3` in a notebook.
+    fn file_at(&self, source: &SourceFile, offset: u32) -> String {
+        let cell = source.position(offset).cell.map(|cell| format!(":cell {cell}"));
+        self.path(&source.path) + &cell.unwrap_or_default()
+    }
+
+    /// `path:line:column`.
+    fn place(&self, source: &SourceFile, offset: u32) -> String {
+        let position = source.position(offset);
+        format!("{}:{}:{}", self.file_at(source, offset), position.line, position.column)
+    }
+}

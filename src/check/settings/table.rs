@@ -46,7 +46,8 @@ pub fn read_in(folder: &Path) -> Result<Option<Settings>, Error> {
 /// The settings in a file given by a flag. Its patterns start from the working directory.
 pub fn read_named(path: &Path) -> Result<Settings, Error> {
     let base = paths::absolute(Path::new("."));
-    let mut ways: Vec<_> = PLACES.iter().filter(|(name, _)| path.ends_with(name)).map(|place| place.1).collect();
+    let mut ways: Vec<_> =
+        PLACES.iter().filter(|(name, _)| path.ends_with(name)).map(|place| place.1).collect();
     if ways.is_empty() {
         ways.push(&[]);
     }
@@ -112,7 +113,8 @@ fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result
             options.safety_factor = factor.ok_or("expected a number of at least 1")?;
         }
         "frame-rate" => {
-            options.frame_rate = Some(number(value).filter(|rate| *rate > 0.0).ok_or("expected a number above 0")?);
+            options.frame_rate =
+                Some(number(value).filter(|rate| *rate > 0.0).ok_or("expected a number above 0")?);
         }
         "values" => collect_values("", table(value)?, &mut options.known)?,
         _ => return Err(unknown("key", key, KEYS)),
@@ -138,7 +140,9 @@ fn table(value: &Value) -> Result<&Table, String> {
 }
 
 fn strings(value: &Value) -> Result<Vec<String>, String> {
-    let strings = value.as_array().and_then(|items| items.iter().map(|item| item.as_str().map(str::to_owned)).collect());
+    let strings = value
+        .as_array()
+        .and_then(|items| items.iter().map(|item| item.as_str().map(str::to_owned)).collect());
     strings.ok_or_else(|| format!("expected a list of strings, found {value}"))
 }
 

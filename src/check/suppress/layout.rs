@@ -36,7 +36,10 @@ impl Layout {
                 Token::Text => layout.code[at..end].fill(b'_'),
                 Token::Comment => {
                     layout.comments.push(Span::new(at as u32, end as u32));
-                    layout.code[at..end].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+                    layout.code[at..end]
+                        .iter_mut()
+                        .filter(|byte| **byte != b'\n')
+                        .for_each(|byte| *byte = b' ');
                 }
             }
             at = end;

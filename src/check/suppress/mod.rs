@@ -30,12 +30,19 @@ pub fn is_mentioned(text: &[u8]) -> bool {
 
 /// Drops the findings that comments silence, and adds one for each comment that silences nothing.
 /// Returns how many were dropped.
-pub fn apply(source: &Arc<SourceFile>, found: &mut Vec<Diagnostic>, was_looked_for: impl Fn(&str) -> bool) -> usize {
+pub fn apply(
+    source: &Arc<SourceFile>,
+    found: &mut Vec<Diagnostic>,
+    was_looked_for: impl Fn(&str) -> bool,
+) -> usize {
     let mut suppressions = parse(source);
     let before = found.len();
-    found.retain(|found| found.finding.verdict == Verdict::Refuted || !silence(&mut suppressions, &found.finding));
+    found.retain(|found| {
+        found.finding.verdict == Verdict::Refuted || !silence(&mut suppressions, &found.finding)
+    });
     let dropped = before - found.len();
-    let complaints: Vec<_> = suppressions.iter().filter_map(|each| complaint(each, &was_looked_for)).collect();
+    let complaints: Vec<_> =
+        suppressions.iter().filter_map(|each| complaint(each, &was_looked_for)).collect();
     let program: Arc<[_]> = Arc::new([source.clone()]);
     let complaints = complaints.into_iter().filter(|finding| !silence(&mut suppressions, finding));
     found.extend(complaints.filter_map(|finding| Diagnostic::new(finding, &program)));
@@ -81,7 +88,12 @@ fn parse(source: &SourceFile) -> Vec<Suppression> {
                 _ => continue,
             };
             let at = Span::new(comment.start + start as u32, comment.end);
-            suppressions.extend(ids(list).into_iter().map(|rule| Suppression { rule, at, scope, used: false }));
+            suppressions.extend(ids(list).into_iter().map(|rule| Suppression {
+                rule,
+                at,
+                scope,
+                used: false,
+            }));
         }
     }
     suppressions

@@ -1,0 +1,158 @@
+//! The command line, as typed.
+
+use crate::check::settings;
+use crate::rules::Severity;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use std::path::PathBuf;
+
+pub const EXIT_CODES: &str =
+    "Exit codes: 0 nothing at or above --fail-on, 1 findings, 2 bad usage or settings, or an internal error.";
+
+/// Finds mistakes in Python and Rust physics code, and confirms them by running it.
+#[derive(Parser)]
+#[command(name = "physlint", version, args_conflicts_with_subcommands = true, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub check: CheckArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check files and folders (the default command)
+    #[command(after_help = EXIT_CODES)]
+    Check(Box<CheckArgs>),
+    /// List the rules
+    Rules {
+        #[arg(long, value_name = "FORMAT", default_value = "text")]
+        output_format: ListFormat,
+    },
+    /// Show a rule's page
+    #[command(alias = "rule")]
+    Explain {
+        /// A rule's id or alias
+        id: String,
+    },
+    /// Print a completion script for a shell
+    #[command(alias = "generate-shell-completion")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Files and folders to check, or `-` for standard input [default: .]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Check standard input as though it were this file
+    #[arg(long, value_name = "PATH")]
+    pub stdin_filename: Option<PathBuf>,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+// What `physlint check` and `cargo physlint` share.
+#[derive(Args)]
+pub struct Flags {
+    /// Apply the repairs that running the edited code has proven
+    #[arg(long)]
+    pub fix: bool,
+    /// Print those repairs as a diff and write nothing; exit 1 if there are any
+    #[arg(long, conflicts_with_all = ["statistics", "write_baseline"])]
+    pub diff: bool,
+    /// Run nothing, so that every finding is unconfirmed
+    #[arg(long)]
+    pub no_confirm: bool,
+
+    /// Report only these rules (comma-separated, or ALL)
+    #[arg(long, value_name = "IDS", value_delimiter = ',', help_heading = "Rules")]
+    pub select: Option<Vec<String>>,
+    /// Report these rules as well as the selected ones
+    #[arg(long, value_name = "IDS", value_delimiter = ',', help_heading = "Rules")]
+    pub extend_select: Vec<String>,
+    /// Do not report these rules
+    #[arg(long, value_name = "IDS", value_delimiter = ',', help_heading = "Rules")]
+    pub ignore: Vec<String>,
+    /// Hide findings below this level [default: info]
+    #[arg(long, value_name = "LEVEL", value_parser = level(), help_heading = "Rules")]
+    pub min_severity: Option<Severity>,
+    /// Also list the suspects that a run cleared
+    #[arg(long, help_heading = "Rules")]
+    pub show_refuted: bool,
+
+    /// Hide the findings that this baseline holds
+    #[arg(long, value_name = "FILE", help_heading = "Adoption")]
+    pub baseline: Option<PathBuf>,
+    /// Save the current findings as a baseline, and exit 0
+    #[arg(long, value_name = "FILE", conflicts_with = "since", help_heading = "Adoption")]
+    pub write_baseline: Option<PathBuf>,
+    /// Hide the findings that were there at this git revision
+    #[arg(long, value_name = "REV", help_heading = "Adoption")]
+    pub since: Option<String>,
+
+    /// Skip files and folders that match, as well as those that the settings exclude
+    #[arg(
+        long,
+        alias = "extend-exclude",
+        value_name = "GLOBS",
+        value_delimiter = ',',
+        help_heading = "Files"
+    )]
+    pub exclude: Vec<String>,
+    /// Apply excludes to paths named on the command line too
+    #[arg(long, help_heading = "Files")]
+    pub force_exclude: bool,
+    /// Use this settings file for everything
+    #[arg(long, value_name = "FILE", help_heading = "Files")]
+    pub config: Option<PathBuf>,
+    /// Read no settings file
+    #[arg(long, conflicts_with = "config", help_heading = "Files")]
+    pub isolated: bool,
+
+    /// How to print the findings
+    #[arg(long, value_name = "FORMAT", default_value = "full", help_heading = "Output")]
+    pub output_format: Format,
+    /// Write the findings to this file
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    pub output_file: Option<PathBuf>,
+    /// Print counts by rule and verdict, and what could not be run
+    #[arg(long, help_heading = "Output")]
+    pub statistics: bool,
+    /// Print findings and problems only
+    #[arg(short, long, help_heading = "Output")]
+    pub quiet: bool,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto", help_heading = "Output")]
+    pub color: ColorChoice,
+
+    /// Exit 1 for a finding at or above this level [default: warning]
+    #[arg(long, value_name = "LEVEL", value_parser = level(), help_heading = "Exit code")]
+    pub fail_on: Option<Severity>,
+    /// Exit 0 whatever is found
+    #[arg(short, long, help_heading = "Exit code")]
+    pub exit_zero: bool,
+    /// Exit 1 if --fix changed a file
+    #[arg(long, conflicts_with = "exit_zero", help_heading = "Exit code")]
+    pub exit_non_zero_on_fix: bool,
+    /// Exit 2 if a file cannot be read or parsed
+    #[arg(long, help_heading = "Exit code")]
+    pub strict: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Full,
+    Concise,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ListFormat {
+    Text,
+    Json,
+}
+
+fn level() -> impl TypedValueParser<Value = Severity> {
+    PossibleValuesParser::new(Severity::ALL.map(Severity::name)).try_map(|name| settings::severity(&name))
+}

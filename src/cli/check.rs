@@ -1,0 +1,108 @@
+//! The `check` command.
+
+use super::args::{CheckArgs, Flags};
+use super::output::Output;
+use super::terminal::{Terminal, with_progress};
+use super::{Failure, Status};
+use crate::check::fix::Repairs;
+use crate::check::settings::{self, Overrides};
+use crate::check::{Baseline, Buffer, Outcome, Request, Run, paths};
+use crate::report::text::count;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+pub fn command(args: CheckArgs, terminal: &Terminal) -> Result<Status, Failure> {
+    let CheckArgs { paths: mut named, stdin_filename, flags } = args;
+    let mut request = request(&flags)?;
+    let is_stdin = |path: &PathBuf| path.as_os_str() == "-";
+    if stdin_filename.is_some() || named.iter().any(is_stdin) {
+        if !named.iter().all(is_stdin) {
+            return Err("standard input cannot be checked together with paths".to_owned().into());
+        }
+        let path = paths::absolute(stdin_filename.as_deref().unwrap_or(Path::new("stdin.py")));
+        let bytes = crate::source::read_stream(&path, io::stdin().lock())?;
+        request.buffers.push(Buffer { path, bytes });
+    } else {
+        if named.is_empty() {
+            named.push(".".into());
+        }
+        request.paths = named.iter().map(|path| paths::absolute(path)).collect();
+    }
+    run(request, &Output { flags: &flags, terminal })
+}
+
+/// What the flags ask for, with nothing yet to check.
+pub fn request(flags: &Flags) -> Result<Request, Failure> {
+    Ok(Request {
+        overrides: Overrides {
+            config: flags.config.as_deref().map(paths::absolute),
+            isolated: flags.isolated,
+            select: flags.select.as_deref().map(settings::rules).transpose()?,
+            extend_select: settings::rules(&flags.extend_select)?,
+            ignore: settings::rules(&flags.ignore)?,
+            exclude: flags.exclude.clone(),
+            min_severity: flags.min_severity,
+            fail_on: flags.fail_on,
+            no_confirm: flags.no_confirm,
+            show_refuted: flags.show_refuted || flags.statistics,
+        },
+        force_exclude: flags.force_exclude,
+        // A new baseline holds everything, whatever the old one held.
+        baseline: flags.baseline.as_deref().filter(|_| flags.write_baseline.is_none()).map(paths::absolute),
+        since: flags.since.clone(),
+        ..Request::default()
+    })
+}
+
+pub fn run(request: Request, output: &Output) -> Result<Status, Failure> {
+    let Output { flags, terminal, .. } = *output;
+    let stdin = request.buffers.first().filter(|_| flags.fix).map(|buffer| buffer.bytes.clone());
+    let mut run = Run::new(request)?;
+    if run.file_count() == 0 && !flags.quiet && !flags.force_exclude {
+        terminal.warn("no Python, notebook or Rust files found");
+    }
+    let check = |run: &mut Run| with_progress(run.file_count(), flags.quiet, |progress| run.check(progress));
+    let mut outcome = check(&mut run)?;
+    let mut repairs = if flags.fix || flags.diff { run.repair(&outcome) } else { Repairs::default() };
+    if !flags.diff && !repairs.changes.is_empty() {
+        if stdin.is_none() {
+            run.save(&mut repairs);
+        }
+        outcome = check(&mut run)?;
+    }
+    for (path, reason) in &repairs.refused {
+        terminal.warn(&format!("{}: not fixed: {reason}", paths::shown(path)));
+    }
+    output.problems(&outcome);
+
+    let fixed = !repairs.changes.is_empty();
+    let mut fails =
+        outcome.diagnostics.iter().any(|found| found.fails) || (fixed && flags.exit_non_zero_on_fix);
+    if flags.diff {
+        output.diff(&repairs)?;
+        fails = fixed;
+    } else if let Some(path) = &flags.write_baseline {
+        let saved = Baseline::write(&paths::absolute(path), &outcome.diagnostics)?;
+        if !flags.quiet {
+            terminal.tell(|out| writeln!(out, "Wrote a baseline of {}.", count(saved, "finding")));
+        }
+        fails = false;
+    } else if let Some(original) = &stdin {
+        let text = repairs.changes.first().map_or(original.as_slice(), |change| change.bytes());
+        terminal.print(|out| out.write_all(text))?;
+        output.findings_aside(&outcome, &repairs)?;
+    } else {
+        output.findings(&outcome, &repairs)?;
+    }
+    Ok(status(&outcome, fails, flags))
+}
+
+fn status(outcome: &Outcome, fails: bool, flags: &Flags) -> Status {
+    if outcome.problems.iter().any(|problem| problem.internal || flags.strict) {
+        Status::Error
+    } else if fails && !flags.exit_zero {
+        Status::Findings
+    } else {
+        Status::Clean
+    }
+}

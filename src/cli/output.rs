@@ -1,0 +1,85 @@
+//! Which format goes to which stream.
+
+use super::Failure;
+use super::args::{Flags, Format};
+use super::terminal::Terminal;
+use crate::check::fix::Repairs;
+use crate::check::{Outcome, paths};
+use crate::report::{self, Report, summary};
+use codespan_reporting::term::termcolor::Buffer;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub struct Output<'a> {
+    pub flags: &'a Flags,
+    pub terminal: &'a Terminal,
+}
+
+impl Output<'_> {
+    pub fn problems(&self, outcome: &Outcome) {
+        let report = Report { outcome, base: &working_folder() };
+        self.terminal.tell(|out| summary::write_problems(&report, self.flags.strict, out));
+    }
+
+    pub fn findings(&self, outcome: &Outcome, repairs: &Repairs) -> Result<(), Failure> {
+        let format = self.flags.output_format;
+        self.deliver(|out| self.render(outcome, out))?;
+        if self.flags.output_file.is_some() {
+            self.terminal.tell(|out| self.close(outcome, repairs, out));
+        } else if matches!(format, Format::Full | Format::Concise) {
+            self.terminal.print(|out| self.close(outcome, repairs, out))?;
+        }
+        Ok(())
+    }
+
+    /// For when standard output carries the repaired code.
+    pub fn findings_aside(&self, outcome: &Outcome, repairs: &Repairs) -> Result<(), Failure> {
+        if self.flags.output_file.is_some() {
+            return self.findings(outcome, repairs);
+        }
+        self.terminal.tell(|out| self.render(outcome, out).and_then(|()| self.close(outcome, repairs, out)));
+        Ok(())
+    }
+
+    pub fn diff(&self, repairs: &Repairs) -> Result<(), Failure> {
+        self.deliver(|out| report::diff::write(repairs, &working_folder(), out))?;
+        if !self.flags.quiet {
+            self.terminal.tell(|out| summary::write_repairs(repairs, "Would fix", &working_folder(), out));
+        }
+        Ok(())
+    }
+
+    fn close(&self, outcome: &Outcome, repairs: &Repairs, out: &mut Buffer) -> io::Result<()> {
+        if self.flags.quiet {
+            return Ok(());
+        }
+        if !repairs.changes.is_empty() {
+            summary::write_repairs(repairs, "Fixed", &working_folder(), out)?;
+        }
+        summary::write(outcome, !self.flags.fix, out)
+    }
+
+    fn deliver(&self, render: impl FnOnce(&mut Buffer) -> io::Result<()>) -> Result<(), Failure> {
+        let Some(path) = &self.flags.output_file else { return Ok(self.terminal.print(render)?) };
+        let mut buffer = Buffer::no_color();
+        render(&mut buffer)?;
+        std::fs::create_dir_all(paths::folder_of(path))
+            .and_then(|()| std::fs::write(path, buffer.as_slice()))
+            .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+    }
+
+    fn render(&self, outcome: &Outcome, out: &mut Buffer) -> io::Result<()> {
+        let report = Report { outcome, base: &working_folder() };
+        match self.flags.output_format {
+            Format::Json if self.flags.statistics => report::statistics::write_json(&report, out),
+            _ if self.flags.statistics => report::statistics::write(&report, out),
+            Format::Full => report::full::write(&report, out),
+            Format::Concise => report::concise::write(&report, out),
+            Format::Json => report::json::write(&report, out),
+        }
+    }
+}
+
+fn working_folder() -> PathBuf {
+    paths::absolute(Path::new("."))
+}

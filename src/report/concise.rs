@@ -1,0 +1,18 @@
+//! One line a finding.
+
+use super::Report;
+use super::text::{color, paint, printable, printable_path};
+use codespan_reporting::term::termcolor::WriteColor;
+use std::io;
+
+pub fn write(report: &Report, out: &mut dyn WriteColor) -> io::Result<()> {
+    for diagnostic in report.diagnostics() {
+        let finding = &diagnostic.finding;
+        paint(out, None, &printable_path(&report.place(&diagnostic.source, finding.at.span.start)))?;
+        write!(out, ": ")?;
+        paint(out, Some(color(finding.severity)), &format!("{}[{}]", finding.severity.name(), finding.rule))?;
+        let fixable = if finding.fix.is_some() { " [*]" } else { "" };
+        writeln!(out, "{fixable} {} ({})", printable(&finding.message), finding.verdict.name())?;
+    }
+    Ok(())
+}

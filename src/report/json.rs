@@ -1,0 +1,138 @@
+//! The versioned JSON document.
+
+use super::Report;
+use crate::check::Diagnostic;
+use crate::check::engine::Problem;
+use crate::rules::Location;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use std::io::{self, Write};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    version: u32,
+    findings: Vec<Entry<'a>>,
+    problems: Vec<Value>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    rule: &'a str,
+    severity: &'a str,
+    verdict: &'a str,
+    #[serde(flatten)]
+    place: Place,
+    message: &'a str,
+    help: &'a str,
+    reason: Option<&'a str>,
+    evidence: &'a [String],
+    assumptions: &'a [String],
+    /// A value that is not finite is null.
+    measurements: Map<String, Value>,
+    related: Vec<Related<'a>>,
+    fix: Option<Fix<'a>>,
+    fingerprint: String,
+}
+
+#[derive(Serialize)]
+struct Place {
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cell: Option<u32>,
+    line: u32,
+    column: u32,
+    end_line: u32,
+    end_column: u32,
+}
+
+#[derive(Serialize)]
+struct Related<'a> {
+    #[serde(flatten)]
+    place: Place,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct Fix<'a> {
+    title: &'a str,
+    effect: &'a str,
+    edits: Vec<Edit<'a>>,
+}
+
+#[derive(Serialize)]
+struct Edit<'a> {
+    #[serde(flatten)]
+    place: Place,
+    replacement: &'a str,
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let document = Document {
+        version: 1,
+        findings: report.diagnostics().iter().map(|diagnostic| entry(report, diagnostic)).collect(),
+        problems: report.outcome.problems.iter().map(|each| problem(report, each)).collect(),
+    };
+    pretty(&document, out)
+}
+
+pub fn pretty(document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, document)?;
+    writeln!(out)
+}
+
+fn entry<'a>(report: &Report, diagnostic: &'a Diagnostic) -> Entry<'a> {
+    let finding = &diagnostic.finding;
+    let place = |at: Location| {
+        let source = diagnostic.source_of(at);
+        let (start, end) = (source.position(at.span.start), source.position(at.span.end));
+        Place {
+            path: report.path(&source.path),
+            cell: start.cell,
+            line: start.line,
+            column: start.column,
+            end_line: end.line,
+            end_column: end.column,
+        }
+    };
+    Entry {
+        rule: finding.rule,
+        severity: finding.severity.name(),
+        verdict: finding.verdict.name(),
+        place: place(finding.at),
+        message: &finding.message,
+        help: &finding.help,
+        reason: finding.reason.as_deref(),
+        evidence: &finding.evidence,
+        assumptions: &finding.assumptions,
+        measurements: finding
+            .measurements
+            .iter()
+            .map(|&(name, value)| (name.to_owned(), value.into()))
+            .collect(),
+        related: finding.related.iter().map(|(at, message)| Related { place: place(*at), message }).collect(),
+        fix: finding.fix.as_ref().map(|fix| Fix {
+            title: &fix.title,
+            effect: &fix.effect,
+            edits: fix
+                .edits
+                .iter()
+                .map(|edit| Edit { place: place(edit.at), replacement: &edit.replacement })
+                .collect(),
+        }),
+        fingerprint: diagnostic.fingerprint(&report.path(diagnostic.path())),
+    }
+}
+
+fn problem(report: &Report, problem: &Problem) -> Value {
+    let position = problem.at.as_ref().map(|(source, offset)| source.position(*offset));
+    let mut entry = json!({
+        "path": report.path(&problem.path),
+        "line": position.map(|position| position.line),
+        "column": position.map(|position| position.column),
+        "message": problem.message,
+    });
+    if let Some(cell) = position.and_then(|position| position.cell) {
+        entry["cell"] = cell.into();
+    }
+    entry
+}

@@ -1,0 +1,77 @@
+//! What follows the findings: problems with files, and the closing count.
+
+use super::Report;
+use super::text::{color, count, paint, printable, repair};
+use crate::check::fix::Repairs;
+use crate::check::{Outcome, paths};
+use crate::rules::{Finding, Severity, Verdict};
+use codespan_reporting::term::termcolor::WriteColor;
+use std::io::{self, Write};
+use std::path::Path;
+
+pub fn write_problems(report: &Report, strict: bool, out: &mut dyn WriteColor) -> io::Result<()> {
+    for problem in &report.outcome.problems {
+        let severity = if strict || problem.internal { Severity::Error } else { Severity::Warning };
+        let place = match &problem.at {
+            Some((source, offset)) => report.place(source, *offset),
+            None => report.path(&problem.path),
+        };
+        paint(out, Some(color(severity)), severity.name())?;
+        writeln!(out, ": {}: {}", printable(&place), printable(&problem.message))?;
+    }
+    Ok(())
+}
+
+/// Each repair with its measured effect, under a heading that opens with `verb`.
+pub fn write_repairs(repairs: &Repairs, verb: &str, base: &Path, out: &mut dyn Write) -> io::Result<()> {
+    let number = repairs.repaired().count();
+    writeln!(out, "{verb} {}{}", count(number, "finding"), if number == 0 { "." } else { ":" })?;
+    for diagnostic in repairs.repaired() {
+        let path = paths::relative(diagnostic.path(), base);
+        let repair = diagnostic.finding.fix.as_ref().map(repair).unwrap_or_default();
+        writeln!(out, "- {}", printable(&format!("{path}: {}: {repair}", diagnostic.finding.rule)))?;
+    }
+    Ok(())
+}
+
+pub fn write(outcome: &Outcome, suggest_fix: bool, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{}", sentence(outcome))?;
+    let fixable = faults(outcome).filter(|finding| finding.fix.is_some()).count();
+    if fixable > 0 && suggest_fix {
+        writeln!(out, "[*] {fixable} fixable with the `--fix` option.")?;
+    }
+    Ok(())
+}
+
+fn faults(outcome: &Outcome) -> impl Iterator<Item = &Finding> {
+    outcome.diagnostics.iter().map(|each| &each.finding).filter(|finding| finding.verdict != Verdict::Refuted)
+}
+
+/// "Found 1 error and 2 warnings in 14 files (3 confirmed, 1 suppressed)."
+pub fn sentence(outcome: &Outcome) -> String {
+    let tally =
+        |severity: Severity| match faults(outcome).filter(|finding| finding.severity == severity).count() {
+            0 => None,
+            number if severity == Severity::Info => Some(format!("{number} info")),
+            number => Some(count(number, severity.name())),
+        };
+    let tallies: Vec<String> = Severity::ALL.into_iter().rev().filter_map(tally).collect();
+    let found = match tallies.as_slice() {
+        [] => "No findings".to_owned(),
+        [only] => format!("Found {only}"),
+        [most @ .., last] => format!("Found {} and {last}", most.join(", ")),
+    };
+    let mut troubled: Vec<_> = outcome.problems.iter().map(|problem| &problem.path).collect();
+    troubled.dedup();
+    let asides = [
+        (faults(outcome).filter(|finding| finding.verdict == Verdict::Confirmed).count(), "confirmed"),
+        (outcome.diagnostics.len() - faults(outcome).count(), "refuted"),
+        (outcome.suppressed, "suppressed"),
+        (outcome.known, "already known"),
+        (troubled.len(), "not fully checked"),
+    ];
+    let asides: Vec<_> =
+        asides.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
+    let asides = if asides.is_empty() { String::new() } else { format!(" ({})", asides.join(", ")) };
+    format!("{found} in {}{asides}.", count(outcome.files, "file"))
+}
