@@ -1,3 +1,130 @@
+//! N-dimensional arrays, and the libraries that are built on them.
+
+mod array;
+mod block;
+mod calculus;
+mod call;
+mod create;
+mod dtype;
+mod index;
+mod indexers;
+mod join;
+mod kernel;
+mod layout;
+mod matrices;
+mod native;
+mod products;
+mod random;
+mod reduce;
+mod search;
+mod shape;
+mod ufunc;
+
+use crate::ir::Sym;
+use crate::sim::tape::Num;
+use crate::sim::value::{Args, Value};
+use crate::sim::{Machine, Outcome};
+use block::Flavor;
+use call::{Call, Function};
+use indexers::{Indexer, Limits};
+use kernel::Kernel;
+use std::f64::consts;
+
 pub struct Arrays;
 
-impl super::Library for Arrays {}
+impl super::Library for Arrays {
+    fn constant(&self, _: &mut Machine, path: &str) -> Option<Outcome> {
+        numpy_constant(in_numpy(path)?).map(Ok)
+    }
+
+    fn call(&self, m: &mut Machine, path: &str, args: &Args) -> Option<Outcome> {
+        let (name, function) = match path.strip_prefix("scipy.linalg.") {
+            Some(name) => (name, matrices::find_in_scipy(name)?),
+            None => resolve(in_numpy(path)?)?,
+        };
+        Some(Call::new(m, Flavor::Numpy, name, None, args).run(function))
+    }
+
+    fn exported(&self, module: &str, name: &str) -> Option<String> {
+        let home = match module {
+            "numpy" => is_exported(name).then_some("numpy")?,
+            "pylab" | "matplotlib.pylab" => pylab_home(name)?,
+            "numpy.linalg" => matrices::find(name).map(|_| module)?,
+            "numpy.random" => random::find(name).map(|_| module)?,
+            "scipy.linalg" => matrices::find_in_scipy(name).map(|_| module)?,
+            _ => return None,
+        };
+        Some(format!("{home}.{name}"))
+    }
+
+    /// NumPy's scalars are plain numbers here, yet they have the methods of an array.
+    fn method(&self, m: &mut Machine, receiver: &Value, name: Sym, args: &Args) -> Option<Outcome> {
+        if !matches!(receiver, Value::Float(_) | Value::Int(_) | Value::Bool(_)) {
+            return None;
+        }
+        let function = native::method(&name)?;
+        Some(Call::new(m, Flavor::Numpy, &name, Some(receiver), args).run(function))
+    }
+}
+
+/// The part of a path that follows `numpy.`.
+fn in_numpy(path: &str) -> Option<&str> {
+    ["numpy.", "pylab.", "matplotlib.pylab."].iter().find_map(|prefix| path.strip_prefix(prefix))
+}
+
+/// A function at the top of NumPy.
+fn numpy(name: &str) -> Option<Function> {
+    const FAMILIES: [fn(&str) -> Option<Function>; 8] = [
+        create::find,
+        ufunc::find,
+        reduce::find,
+        products::find,
+        shape::find,
+        join::find,
+        search::find,
+        calculus::find,
+    ];
+    match name {
+        "finfo" | "iinfo" => Some(|c| Ok(Value::native(Limits(dtype::parse(c.value(0, "dtype")?)?)))),
+        _ => FAMILIES.iter().find_map(|find| find(name)),
+    }
+}
+
+/// The function at a path within NumPy, and the name that it runs under.
+fn resolve(path: &str) -> Option<(&str, Function)> {
+    Some(match path.split_once('.') {
+        None => (path, numpy(path)?),
+        Some(("linalg", name)) => (name, matrices::find(name)?),
+        Some(("random", name)) => (name, random::find(name)?),
+        Some(("testing", name)) => (name, create::inert),
+        Some((ufunc, name)) => (Kernel::named(ufunc).map(|_| ufunc)?, ufunc::method(name)?),
+    })
+}
+
+fn numpy_constant(name: &str) -> Option<Value> {
+    Some(Value::Float(Num::constant(match name {
+        "pi" => consts::PI,
+        "e" => consts::E,
+        "euler_gamma" => consts::EULER_GAMMA,
+        "inf" | "Inf" | "infty" => f64::INFINITY,
+        "nan" | "NaN" => f64::NAN,
+        "newaxis" => return Some(Value::Unit),
+        "True_" | "False_" => return Some(Value::Bool(name == "True_")),
+        _ => return Indexer::named(name).map(Value::native),
+    })))
+}
+
+/// Programs that import `*` expect Python's own `max` and the like, as NumPy 1 left them.
+fn is_exported(name: &str) -> bool {
+    let is_builtin = matches!(name, "abs" | "max" | "min" | "round" | "pow" | "bool" | "int" | "float");
+    let is_module = matches!(name, "linalg" | "random" | "fft");
+    !is_builtin && (is_module || numpy(name).is_some() || numpy_constant(name).is_some())
+}
+
+fn pylab_home(name: &str) -> Option<&'static str> {
+    match name {
+        _ if random::find(name).is_some() => Some("numpy.random"),
+        _ if is_exported(name) => Some("numpy"),
+        _ => matrices::find(name).map(|_| "numpy.linalg"),
+    }
+}

@@ -1,0 +1,212 @@
+//! An array: a view onto storage that other views may share.
+
+use super::block::{Block, Data, Flavor};
+use super::dtype;
+use super::layout::{Layout, checked_size, reserve};
+use crate::sim::tape::{Num, Tape};
+use crate::sim::value::{DType, Value};
+use crate::sim::{Machine, Outcome};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+/// Longer arrays that follow a pattern hold only what is written to them.
+pub const LONGEST_FILLED: usize = 8192;
+const PAGE: usize = 16;
+
+/// The elements of an array that nothing has been written to.
+#[derive(Clone, Copy)]
+pub enum Pattern {
+    Same(Num),
+    Ramp { start: Num, step: Num },
+}
+
+impl Pattern {
+    fn at(self, tape: &mut Tape, at: usize) -> Num {
+        match self {
+            Self::Same(number) => number,
+            Self::Ramp { start, step } => {
+                let rise = tape.mul(dtype::count(at), step);
+                tape.add(start, rise)
+            }
+        }
+    }
+}
+
+enum Store {
+    Filled(Data),
+    /// A history of a million steps costs nothing until the run reaches it.
+    Lazy(Pattern, FxHashMap<usize, Box<[Option<Num>; PAGE]>>),
+}
+
+impl Store {
+    #[inline]
+    fn get(&self, tape: &mut Tape, at: usize) -> Num {
+        match self {
+            Self::Filled(data) => data[at],
+            Self::Lazy(pattern, pages) => pages
+                .get(&(at / PAGE))
+                .and_then(|page| page[at % PAGE])
+                .unwrap_or_else(|| pattern.at(tape, at)),
+        }
+    }
+
+    #[inline]
+    fn set(&mut self, tape: &mut Tape, at: usize, number: Num) {
+        match self {
+            Self::Filled(data) => data[at] = number,
+            Self::Lazy(_, pages) => {
+                let fresh = || {
+                    tape.work += PAGE as u64 / 2;
+                    Box::default()
+                };
+                pages.entry(at / PAGE).or_insert_with(fresh)[at % PAGE] = Some(number);
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Array {
+    store: Rc<RefCell<Store>>,
+    pub layout: Layout,
+    pub dtype: DType,
+    pub flavor: Flavor,
+}
+
+impl From<Block> for Array {
+    fn from(block: Block) -> Self {
+        let (layout, dtype) = (block.layout(), block.flavor.settle(block.dtype));
+        Self { store: Rc::new(RefCell::new(Store::Filled(block.data))), layout, dtype, flavor: block.flavor }
+    }
+}
+
+impl Array {
+    pub fn patterned(m: &mut Machine, shape: &[usize], dtype: DType, pattern: Pattern) -> Outcome<Self> {
+        if checked_size(m, shape)? <= LONGEST_FILLED {
+            return Ok(Block::build(m, shape, dtype, |tape, at| pattern.at(tape, at))?.typed(dtype));
+        }
+        let store = Rc::new(RefCell::new(Store::Lazy(pattern, FxHashMap::default())));
+        Ok(Self { store, layout: Layout::packed(shape), dtype, flavor: Flavor::Numpy })
+    }
+
+    /// The array itself, or a new one of the value's numbers.
+    pub fn of(m: &mut Machine, value: &Value) -> Outcome<Self> {
+        match value.downcast::<Self>() {
+            Some(array) => Ok(array.clone()),
+            None => Block::of_items(m, value).map(Self::from),
+        }
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    pub fn flavored(self, flavor: Flavor) -> Self {
+        Self { flavor, ..self }
+    }
+
+    pub fn view(&self, layout: Layout) -> Self {
+        Self { store: self.store.clone(), layout, ..*self }
+    }
+
+    pub fn shares_storage(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.store, &other.store)
+    }
+
+    /// A view as the program sees it: a scalar where no axis is left.
+    pub fn part(&self, tape: &mut Tape, layout: Layout) -> Value {
+        if layout.shape.is_empty() {
+            self.element(tape, layout.offset as usize)
+        } else {
+            self.view(layout).into_value()
+        }
+    }
+
+    pub fn into_value(mut self) -> Value {
+        if self.flavor.is_matrix() && self.layout.shape.len() == 1 {
+            self.layout = self.layout.expanded(0);
+        }
+        Value::native(self)
+    }
+
+    /// The element at a position in the storage.
+    pub fn element(&self, tape: &mut Tape, position: usize) -> Value {
+        dtype::scalar(self.store.borrow().get(tape, position), self.dtype)
+    }
+
+    pub fn gather(&self, tape: &mut Tape, positions: &[usize], shape: &[usize]) -> Block {
+        let store = self.store.borrow();
+        let data = positions.iter().map(|&at| store.get(tape, at)).collect();
+        Block { shape: shape.into(), dtype: self.dtype, flavor: self.flavor, data }
+    }
+
+    pub fn read(&self, m: &mut Machine) -> Outcome<Block> {
+        reserve(m, self.shape())?;
+        Ok(self.gather(&mut m.tape, &self.layout.positions(), self.shape()))
+    }
+
+    /// The numbers, unless there are too many to hand out uncharged or they are yet to be computed.
+    pub fn peek(&self) -> Option<Block> {
+        const MOST: usize = 1 << 16;
+        let is_ramp = matches!(*self.store.borrow(), Store::Lazy(Pattern::Ramp { .. }, _));
+        (!is_ramp && self.layout.size() <= MOST)
+            .then(|| self.gather(&mut Tape::default(), &self.layout.positions(), self.shape()))
+    }
+
+    /// An independent array of the same numbers.
+    pub fn copied(&self, m: &mut Machine) -> Outcome<Self> {
+        if let Store::Lazy(pattern @ Pattern::Same(_), pages) = &*self.store.borrow()
+            && pages.is_empty()
+        {
+            return Ok(Self::patterned(m, self.shape(), self.dtype, *pattern)?.flavored(self.flavor));
+        }
+        Ok(self.read(m)?.typed(self.dtype))
+    }
+
+    /// Stores one number of type `from` at a position in the storage.
+    pub fn put(&self, tape: &mut Tape, position: usize, number: Num, from: DType) {
+        let number = dtype::cast(tape, number, from, self.dtype);
+        self.store.borrow_mut().set(tape, position, number);
+    }
+
+    /// Stores `source`, stretched to `shape`, at these positions.
+    pub fn scatter(
+        &self,
+        m: &mut Machine,
+        positions: &[usize],
+        shape: &[usize],
+        mut source: Block,
+    ) -> Outcome<()> {
+        if let ([_], &[.., len]) = (&source.shape[..], shape)
+            && [self.flavor, source.flavor].contains(&Flavor::Guessed)
+        {
+            source = source.cycled(m, len)?;
+        }
+        let source = source.cast(&mut m.tape, self.dtype).stretched(m, shape)?;
+        let mut store = self.store.borrow_mut();
+        positions.iter().zip(source.data).for_each(|(&at, number)| store.set(&mut m.tape, at, number));
+        Ok(())
+    }
+
+    /// The source is a copy already, so it may overlap the target.
+    pub fn assign(&self, m: &mut Machine, source: Block) -> Outcome<()> {
+        reserve(m, self.shape())?;
+        self.scatter(m, &self.layout.positions(), self.shape(), source)
+    }
+
+    /// A view in another shape of equal size where one exists, else a copy.
+    pub fn reshaped(&self, m: &mut Machine, shape: &[usize]) -> Outcome<Self> {
+        match self.layout.reshaped(shape) {
+            Some(layout) => Ok(self.view(layout)),
+            None => Ok(self.read(m)?.shaped(shape).into()),
+        }
+    }
+}
+
+impl Block {
+    /// An array of exactly this type, even a weak one.
+    fn typed(self, dtype: DType) -> Array {
+        Array { dtype, ..Array::from(self) }
+    }
+}
