@@ -33,6 +33,6 @@ pub fn lower(source: Arc<SourceFile>) -> Lowered {
 pub fn syntax_errors(source: Arc<SourceFile>) -> Vec<SyntaxError> {
     match source.language {
         Language::Python => python::syntax_errors(&source),
-        Language::Rust => rust::lower(source).errors,
+        Language::Rust => rust::syntax_errors(source),
     }
 }

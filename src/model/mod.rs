@@ -6,6 +6,6 @@ mod routine;
 mod shape;
 
 pub use calls::{CallSite, Model};
-pub use nominate::{Nominee, may_hold_step};
+pub use nominate::{Nominee, Promise, may_hold_step};
 pub use routine::{Routine, RoutineId, walk};
 pub use shape::{Place, callee_name, place};

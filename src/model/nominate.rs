@@ -1,8 +1,8 @@
 //! Picks out the routines that may hold a step, by the shape of their arithmetic alone.
 
 use super::routine::{Routine, walk};
-use super::shape::{Place, Shape, Shapes, callee_name, overlap, place};
-use crate::ir::{Arg, BinaryOp, ExprId, ExprKind, Module, Pattern};
+use super::shape::{Place, Shape, Shapes, Step, callee_name, overlap, place};
+use crate::ir::{Arg, BinaryOp, ExprId, ExprKind, Module, Pattern, Type};
 use crate::source::Span;
 
 const INVERSIONS: [&str; 6] = ["inv", "pinv", "inverse", "try_inverse", "pseudo_inverse", "try_inverse_mut"];
@@ -17,16 +17,25 @@ const MOST_UPDATES: usize = 200;
 pub struct Nominee {
     /// The statements that update a state or invert a matrix.
     pub updates: Vec<Span>,
-    /// Whether it looks enough like a step to be worth a harness, not only a driver.
-    pub is_likely: bool,
-    /// Whether its state leaves through its result.
-    pub returns_state: bool,
-    pub inverts: bool,
+    pub promise: Promise,
 }
 
-/// Whether any routine of the module is a nominee.
-pub fn may_hold_step(module: &Module) -> bool {
-    Routine::all(module).iter().any(|routine| nominate(module, routine).is_some())
+/// How much a routine looks like a step, which decides how much is spent on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Promise {
+    /// Worth running the scripts that reach it.
+    #[default]
+    Slight,
+    /// Worth a harness too.
+    Fair,
+    /// Worth loading a part of a large project.
+    Strong,
+}
+
+/// Whether any routine of the module is a nominee of at least this promise.
+pub fn may_hold_step(module: &Module, least: Promise) -> bool {
+    let mut nominees = Routine::all(module).into_iter().filter_map(|routine| nominate(module, &routine));
+    nominees.any(|nominee| nominee.promise >= least)
 }
 
 pub fn nominate(module: &Module, routine: &Routine) -> Option<Nominee> {
@@ -44,13 +53,28 @@ pub fn nominate(module: &Module, routine: &Routine) -> Option<Nominee> {
     for param in &function.params {
         param.pattern.each_expr(&mut |id| inputs.extend(place(module, id)));
     }
-    let shapes = Shapes { module, assigned: Default::default() };
+    let counts = function.params.iter().filter(|param| matches!(param.ty, Type::Int(_)));
+    let assigned = counts.map(|param| ([param.name].into_iter().collect(), Shape::discrete())).collect();
+    let shapes = Shapes { module, assigned };
     let mut reader = Reader { shapes, inputs, updates: Vec::new(), nominee: Nominee::default() };
     exprs.iter().for_each(|&(id, around)| reader.visit(id, around.is_some()));
     if !routine.is_top_level {
         reader.returned(function.body);
     }
-    reader.verdict()
+    // A constructor runs once, whatever it computes.
+    let most = if routine.name == "__init__" && !exprs.iter().any(|(_, around)| around.is_some()) {
+        Promise::Slight
+    } else {
+        Promise::Strong
+    };
+    reader.verdict().map(|nominee| Nominee { promise: nominee.promise.min(most), ..nominee })
+}
+
+impl Nominee {
+    fn add(&mut self, update: Span, promise: Promise) {
+        self.updates.push(update);
+        self.promise = self.promise.max(promise);
+    }
 }
 
 fn is_arithmetic(module: &Module, id: ExprId) -> bool {
@@ -67,15 +91,79 @@ fn is_arithmetic(module: &Module, id: ExprId) -> bool {
 /// A place whose new value is computed from its old one.
 struct Update {
     target: Place,
-    /// What is added to it, or what it is otherwise computed from.
+    /// What is added to it, or else all that it is computed from.
     value: Shape,
-    /// Whether it gains a multiple of something, or is itself multiplied.
-    is_scaled: bool,
     is_sum: bool,
-    /// Whether it is a variable of this call, which a plain sum over a collection also updates.
-    is_local: bool,
+    life: Life,
     in_loop: bool,
     span: Span,
+}
+
+/// How the new value outlives a pass.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Life {
+    /// In a variable, from one pass of a loop to the next.
+    Variable,
+    /// In a field, an item, a global or behind a reference.
+    Stored,
+    Returned,
+}
+
+impl Update {
+    fn reads(&self, place: &Place) -> bool {
+        self.value.reads.iter().any(|read| overlap(read, place))
+    }
+
+    fn is_step(&self) -> bool {
+        self.is_sum && self.value.scales
+    }
+
+    /// Whether it and another update are like a velocity and a position.
+    fn is_coupled_to(&self, other: &Self) -> bool {
+        self.is_sum
+            && other.is_sum
+            && self.target != other.target
+            && (self.reads(&other.target) || other.reads(&self.target))
+    }
+
+    fn promise(&self, all: &[Self]) -> Promise {
+        let is_coupled = || all.iter().any(|other| self.is_coupled_to(other));
+        let is_fair = match self.life {
+            // A variable that nothing else reads is a total, not a state.
+            Life::Variable => self.reads(&self.target) && self.value.is_rich || is_coupled(),
+            Life::Stored => self.value.scales || (self.is_sum && (self.in_loop || is_coupled())),
+            Life::Returned => self.value.is_rich || self.reads(&self.target) || is_coupled(),
+        };
+        match (self.is_strong(all), is_fair) {
+            (true, _) => Promise::Strong,
+            (false, true) => Promise::Fair,
+            (false, false) => Promise::Slight,
+        }
+    }
+
+    fn is_strong(&self, all: &[Self]) -> bool {
+        let mut coupled = all.iter().filter(|other| self.is_coupled_to(other));
+        let is_field = self.life == Life::Stored && self.target.len() > 1;
+        if !self.is_sum {
+            return self.value.scales
+                && self.value.is_rich
+                && self.value.factors.contains(&self.target)
+                && is_field;
+        }
+        if !self.value.scales {
+            return is_field && coupled.any(|other| other.life == Life::Stored);
+        }
+        // A mere blend, `a + (b - a) * t`, also reads its own base.
+        let is_equation = self.value.is_rich || self.value.factors.contains(&self.target);
+        let shares_factor = |other: &Self| {
+            other.is_step() && other.value.factors.iter().any(|factor| self.value.factors.contains(factor))
+        };
+        let has_step = self.value.factors.iter().any(|factor| !overlap(factor, &self.target));
+        let is_rate_times_step = self.value.factors.len() > 1;
+        (self.reads(&self.target) && (is_equation || is_field) && has_step)
+            || (is_field && is_rate_times_step)
+            || coupled.any(shares_factor)
+    }
 }
 
 struct Reader<'m> {
@@ -101,40 +189,44 @@ impl Reader<'_> {
 
     fn called(&mut self, id: ExprId, in_loop: bool) {
         let module = self.shapes.module;
-        let name = callee_name(module, id).unwrap_or_default();
-        if INVERSIONS.contains(&name.as_str()) {
-            self.nominee.inverts = true;
-            self.nominee.is_likely |= in_loop;
-            self.nominee.updates.push(module.expr(id).span);
+        let name = callee_name(module, id).unwrap_or_default().as_str();
+        if INVERSIONS.contains(&name) {
+            self.nominee.add(module.expr(id).span, if in_loop { Promise::Strong } else { Promise::Slight });
         }
         let ExprKind::Method { receiver, args, .. } = module.kind(id) else { return };
         let Some(value) = args.last().map(Arg::value) else { return };
-        if APPENDS.contains(&name.as_str()) {
-            self.stored(id, *receiver, self.shapes.of(value), in_loop);
-        } else if ACCUMULATORS.contains(&name.as_str()) {
-            let value = Shape { scales: true, ..self.shapes.of(value) };
-            self.record(id, *receiver, value, (true, true), in_loop);
+        if APPENDS.contains(&name) {
+            self.stored(id, *receiver, &self.shapes.of(value), in_loop);
+        } else if ACCUMULATORS.contains(&name) {
+            self.record(id, *receiver, Shape { scales: true, ..self.shapes.of(value) }, true, in_loop);
         }
     }
 
     fn updated(&mut self, id: ExprId, op: BinaryOp, target: ExprId, value: ExprId, in_loop: bool) {
         let module = self.shapes.module;
         let is_list = matches!(module.kind(value), ExprKind::Sequence(..) | ExprKind::Comprehension { .. });
-        let shape = self.shapes.of(value);
+        let (mut shape, Some(place)) = (self.shapes.of(value), place(module, target)) else { return };
         match op {
             _ if shape.discrete => {}
-            BinaryOp::Add if is_list => self.stored(id, target, shape, in_loop),
-            BinaryOp::Add | BinaryOp::Sub => {
-                self.record(id, target, shape.clone(), (true, shape.scales), in_loop)
+            BinaryOp::Add if is_list && shape.reads.contains(&place) => {
+                self.stored(id, target, &shape, in_loop)
             }
-            BinaryOp::Mul | BinaryOp::MatMul => self.record(id, target, shape, (false, true), in_loop),
+            BinaryOp::Add | BinaryOp::Sub => {
+                self.record(id, target, shape.clone(), true, in_loop);
+                let sum = self.shapes.read(place.clone()).plus(shape);
+                self.shapes.assigned.insert(place, Shape { scales: false, ..sum });
+            }
+            BinaryOp::Mul | BinaryOp::MatMul => {
+                shape.factors.push(place);
+                self.record(id, target, Shape { scales: true, ..shape }, false, in_loop);
+            }
             _ => {}
         }
     }
 
     fn assigned(&mut self, id: ExprId, target: &Pattern, value: ExprId, in_loop: bool) {
         let shape = self.shapes.of(value);
-        target.each_expr(&mut |target| self.stored(id, target, shape.clone(), in_loop));
+        target.each_expr(&mut |target| self.stored(id, target, &shape, in_loop));
         self.bind(target, &shape);
     }
 
@@ -142,38 +234,53 @@ impl Reader<'_> {
         let module = self.shapes.module;
         target.each_expr(&mut |target| {
             if let Some(place) = place(module, target) {
-                self.shapes.assigned.insert(place, shape.clone());
+                // A variable that starts at a whole number may well go on as a float.
+                let discrete = shape.discrete && module.body.is_none();
+                let scales = shape.scales && !shape.terms.contains(&place);
+                self.shapes.assigned.insert(place, Shape { discrete, scales, ..shape.clone() });
             }
         });
     }
 
-    fn stored(&mut self, id: ExprId, target: ExprId, value: Shape, in_loop: bool) {
+    fn stored(&mut self, id: ExprId, target: ExprId, value: &Shape, in_loop: bool) {
         let module = self.shapes.module;
-        let Some(place) = place(module, target).filter(|_| value.scales || value.adds) else { return };
+        let Some(place) = place(module, target).filter(|_| !value.discrete) else { return };
+        let has = |places: &[Place]| places.iter().any(|other| overlap(other, &place));
         let is_variable = matches!(module.kind(target), ExprKind::Local { .. } | ExprKind::Global(_));
-        let is_term = value.terms.iter().any(|term| overlap(term, &place));
-        // A stencil or a swap of buffers writes one place from another.
-        let fills_another = !is_variable && value.advances && !value.terms.is_empty();
-        if is_term || value.reads.iter().any(|read| overlap(read, &place)) {
-            let kind = (is_term && value.adds, if is_term { value.advances } else { value.scales });
-            self.record(id, target, value, kind, in_loop);
-        } else if fills_another {
-            let is_stencil = value.terms.iter().any(|term| self.inputs.contains(term)) && in_loop;
-            self.nominee.returns_state |= is_stencil;
-            self.record(id, target, value, (false, is_stencil), in_loop);
+        if let Some(step) = value.steps.iter().rev().find(|step| has(&step.bases)) {
+            self.record(id, target, step.increment.clone(), true, in_loop);
+        } else if has(&value.reads) && (value.scales || value.adds) {
+            self.record(id, target, value.clone(), value.adds && has(&value.terms), in_loop);
+        } else if !is_variable {
+            // A stencil writes one buffer from another, and they swap later.
+            let own =
+                value.steps.iter().filter(|step| step.bases.iter().any(|base| value.terms.contains(base)));
+            own.for_each(|step| self.handed_on(step, module.expr(id).span, in_loop));
+            if in_loop && value.adds && value.is_rich {
+                self.nominee.add(module.expr(id).span, Promise::Slight);
+            }
         }
     }
 
-    fn record(&mut self, id: ExprId, target: ExprId, value: Shape, kind: (bool, bool), in_loop: bool) {
+    fn record(&mut self, id: ExprId, target: ExprId, value: Shape, is_sum: bool, in_loop: bool) {
         let module = self.shapes.module;
-        let Some(place) = place(module, target).filter(|_| self.updates.len() < MOST_UPDATES) else { return };
-        let is_local =
-            matches!(module.kind(target), ExprKind::Local { depth: 0, .. }) && !self.is_input(&place);
-        if !is_local || in_loop {
-            let ((is_sum, is_scaled), span) = (kind, module.expr(id).span);
-            self.updates.push(Update { target: place, value, is_scaled, is_sum, is_local, in_loop, span });
-        } else if kind == (true, true) {
-            self.shapes.assigned.entry(place).or_default().advances = true;
+        let Some(place) = place(module, target) else { return };
+        let is_variable = matches!(module.kind(target), ExprKind::Local { depth: 0, .. });
+        let life = match (is_variable, in_loop) {
+            (false, _) => Life::Stored,
+            (true, true) => Life::Variable,
+            // An array or a reference that was passed in is changed in place.
+            (true, false) if matches!(module.kind(id), ExprKind::Update { .. }) && self.is_input(&place) => {
+                Life::Returned
+            }
+            (true, false) => return,
+        };
+        self.add(Update { target: place, value, is_sum, life, in_loop, span: module.expr(id).span });
+    }
+
+    fn add(&mut self, update: Update) {
+        if self.updates.len() < MOST_UPDATES {
+            self.updates.push(update);
         }
     }
 
@@ -185,39 +292,33 @@ impl Reader<'_> {
     }
 
     fn returned(&mut self, value: ExprId) {
-        let shape = self.shapes.of(value);
-        let was_updated = |update: &Update| {
-            update.is_scaled && self.is_input(&update.target) && shape.terms.contains(&update.target)
-        };
-        if shape.advances && shape.terms.iter().any(|term| self.is_input(term))
-            || self.updates.iter().any(was_updated)
-        {
-            let function = self.shapes.module.ancestors(value).last().unwrap_or(value);
-            self.nominee.returns_state = true;
-            self.nominee.updates.push(self.shapes.module.expr(function).span);
+        let module = self.shapes.module;
+        let body = module.ancestors(value).last().unwrap_or(value);
+        self.shapes
+            .of(value)
+            .steps
+            .iter()
+            .for_each(|step| self.handed_on(step, module.expr(body).span, false));
+    }
+
+    /// Notes a step whose result goes somewhere else than its base.
+    fn handed_on(&mut self, step: &Step, span: Span, in_loop: bool) {
+        for base in &step.bases {
+            if in_loop || self.is_input(base) {
+                let (target, value) = (base.clone(), step.increment.clone());
+                self.add(Update { target, value, is_sum: true, life: Life::Returned, in_loop, span });
+            }
         }
     }
 
     fn verdict(mut self) -> Option<Nominee> {
-        let feeds = |from: &Update, to: &Update| {
-            from.target != to.target && to.value.reads.iter().any(|read| overlap(read, &from.target))
-        };
         for update in &self.updates {
-            let is_linked = self.updates.iter().any(|other| feeds(update, other) || feeds(other, update));
-            let is_fed_back = update.value.reads.iter().any(|read| overlap(read, &update.target));
-            let lasts = !update.is_local || is_linked || is_fed_back;
-            let is_member = update.target.len() > 1 && !update.is_local;
-            if update.is_scaled
-                || is_linked
-                || (is_member && update.is_sum)
-                || (update.in_loop && update.value.scales)
-            {
-                self.nominee.updates.push(update.span);
-                self.nominee.is_likely |=
-                    lasts && (update.is_scaled || (is_linked && is_member && update.is_sum));
+            let is_field = update.life == Life::Stored && update.target.len() > 1;
+            if update.value.scales || is_field || update.in_loop {
+                self.nominee.add(update.span, update.promise(&self.updates));
             }
         }
-        self.nominee.is_likely |= self.nominee.returns_state;
+        self.nominee.updates.dedup();
         (!self.nominee.updates.is_empty()).then_some(self.nominee)
     }
 }

@@ -121,7 +121,12 @@ fn analyze_project(project: &Project, progress: &(dyn Fn(usize) + Sync)) -> Resu
 
 fn analyze_group(project: &Project, graph: &Graph, store: &Store, group: &Group) -> Option<Analysed> {
     let load = |id: usize| store.module(graph.nodes[id].file);
-    if !group.suspects.iter().filter_map(|&id| load(id)).any(|module| crate::model::may_hold_step(&module)) {
+    if !group
+        .suspects
+        .iter()
+        .filter_map(|&id| load(id))
+        .any(|module| crate::model::may_hold_step(&module, group.least))
+    {
         return None;
     }
     let (mut program, mut focus, mut targets) = (Program::default(), Vec::new(), Vec::new());

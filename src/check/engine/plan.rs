@@ -6,6 +6,7 @@
 use super::graph::Graph;
 use super::project::Project;
 use crate::ir::Site;
+use crate::model::Promise;
 use indexmap::IndexSet;
 
 /// The most that is analysed as a whole, in modules and in bytes of code.
@@ -28,6 +29,8 @@ pub struct Group {
     pub focus: Vec<usize>,
     /// The members that passed the prefilter. Unless one has a nominee, the rest are not loaded.
     pub suspects: Vec<usize>,
+    /// How promising that nominee must be.
+    pub least: Promise,
 }
 
 struct Planner<'a> {
@@ -64,10 +67,15 @@ impl Planner<'_> {
         let bytes: usize = joined.iter().map(|&id| self.file(id).outline.bytes).sum();
         if joined.len() <= WHOLE.modules && bytes <= WHOLE.bytes {
             let (members, focus) = (joined.to_vec(), self.related_to_targets(joined));
-            return vec![Group { members, focus, suspects: suspects.collect() }];
+            return vec![Group { members, focus, suspects: suspects.collect(), least: Promise::Slight }];
         }
         suspects
-            .map(|id| Group { members: self.around(id), focus: vec![id], suspects: vec![id] })
+            .map(|id| Group {
+                members: self.around(id),
+                focus: vec![id],
+                suspects: vec![id],
+                least: Promise::Strong,
+            })
             .filter(|group| group.members.iter().any(|&id| self.is_target(id)))
             .collect()
     }

@@ -31,6 +31,12 @@ pub fn lower(source: Arc<SourceFile>) -> Lowered {
     })
 }
 
+pub fn syntax_errors(source: Arc<SourceFile>) -> Vec<SyntaxError> {
+    let errors = parse::parse(&source.text, SHALLOW).map(|parsed| parsed.errors);
+    proc_macro2::extra::invalidate_current_thread_spans();
+    errors.unwrap_or_else(|| lower(source).errors)
+}
+
 /// Nothing where the file nests deeper than `nesting`.
 fn lower_within(source: &Arc<SourceFile>, nesting: usize) -> Option<Lowered> {
     let lowered = parse::parse(&source.text, nesting).map(|parsed| {
