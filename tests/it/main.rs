@@ -1,0 +1,9 @@
+//! The integration tests, in one binary so that they are linked once.
+
+mod measuring;
+mod mutation;
+mod rule_fixtures;
+mod rule_pages;
+mod support;
+mod sweep;
+mod systems;
