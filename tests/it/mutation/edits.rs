@@ -77,7 +77,9 @@ fn slips(token: &str, opens_operand: bool, siblings: &[Vec<&str>]) -> Vec<String
             .iter()
             .filter_map(|group| {
                 let place = group.iter().position(|name| *name == token)?;
-                Some(group[(place + 1) % group.len()].into())
+                // In a longer group a later name may be a stage that is not computed yet.
+                let other = if group.len() == 2 { 1 - place } else { place.checked_sub(1)? };
+                Some(group[other].into())
             })
             .collect(),
     }
