@@ -15,4 +15,4 @@ mod sim;
 mod source;
 mod step;
 
-pub use cli::main;
+pub use cli::{cargo_main, main};

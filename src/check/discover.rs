@@ -33,8 +33,8 @@ const SKIPPED_FOLDERS: &[&str] = &[
     "target",
     "venv",
 ];
-/// What marks a Python environment, whatever it is called.
-const ENVIRONMENT_MARKERS: &[&str] = &["pyvenv.cfg", "conda-meta"];
+/// What marks a Python environment or a build folder, whatever it is called.
+const FOREIGN_MARKERS: &[&str] = &["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
 
 #[derive(Clone)]
 pub struct File {
@@ -72,7 +72,7 @@ pub fn discover(request: Request) -> Result<(Vec<File>, Vec<Problem>), Error> {
     let mut search = Search {
         resolver: Arc::new(Resolver::new(request.overrides)?),
         force_exclude: request.force_exclude,
-        skip: request.skip,
+        as_packages: request.as_packages,
         roots: FxHashMap::default(),
         files: BTreeMap::new(),
         problems: Vec::new(),
@@ -97,7 +97,7 @@ pub fn discover(request: Request) -> Result<(Vec<File>, Vec<Problem>), Error> {
 struct Search {
     resolver: Arc<Resolver>,
     force_exclude: bool,
-    skip: Vec<PathBuf>,
+    as_packages: bool,
     roots: FxHashMap<PathBuf, Option<PathBuf>>,
     files: BTreeMap<PathBuf, File>,
     problems: Vec<Problem>,
@@ -137,16 +137,16 @@ impl Search {
 
     fn walk(&mut self, named: &Path) -> Result<(), Error> {
         self.resolver.settings(named)?;
-        let (resolver, skip) = (self.resolver.clone(), self.skip.clone());
+        let (resolver, as_packages) = (self.resolver.clone(), self.as_packages);
         let in_repository = paths::repository(named).is_some();
         let mut walk = ignore::WalkBuilder::new(named);
         walk.hidden(false).require_git(in_repository).parents(in_repository).git_global(in_repository);
         walk.filter_entry(move |entry| {
             let path = entry.path();
             let wanted = if is_folder(entry) {
-                !is_foreign(path) && !skip.iter().any(|skipped| skipped == path)
+                !(is_foreign(path) || (as_packages && path.join("Cargo.toml").exists()))
             } else {
-                Language::of(path).is_some()
+                Language::of(path).is_some_and(|language| !as_packages || language == Language::Rust)
             };
             // Bad settings surface when a file that they govern is added.
             wanted && !resolver.excludes(path).unwrap_or(false)
@@ -184,6 +184,13 @@ fn is_folder(entry: &ignore::DirEntry) -> bool {
 }
 
 fn is_foreign(folder: &Path) -> bool {
-    folder.file_name().is_some_and(|name| SKIPPED_FOLDERS.iter().any(|skipped| name == *skipped))
-        || ENVIRONMENT_MARKERS.iter().any(|marker| folder.join(marker).exists())
+    // A game may well have a module called `target`.
+    let is_module = || {
+        [folder.join("__init__.py"), folder.join("mod.rs"), folder.with_extension("rs")]
+            .iter()
+            .any(|file| file.exists())
+    };
+    let has_name =
+        folder.file_name().is_some_and(|name| SKIPPED_FOLDERS.iter().any(|skipped| name == *skipped));
+    (has_name && !is_module()) || FOREIGN_MARKERS.iter().any(|marker| folder.join(marker).exists())
 }

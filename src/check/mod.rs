@@ -37,8 +37,8 @@ pub struct Buffer {
 pub struct Request {
     pub paths: Vec<PathBuf>,
     pub buffers: Vec<Buffer>,
-    /// Folders that a walk leaves out, whatever the settings say.
-    pub skip: Vec<PathBuf>,
+    /// Whether each folder is a Cargo package: its Rust files count, but not those of packages inside it.
+    pub as_packages: bool,
     /// Whether excludes also hold for what is named outright.
     pub force_exclude: bool,
     pub overrides: Overrides,

@@ -35,6 +35,8 @@ pub enum Command {
         /// A rule's id or alias
         id: String,
     },
+    /// Run a language server on standard input and output
+    Server,
     /// Print a completion script for a shell
     #[command(alias = "generate-shell-completion")]
     Completions { shell: clap_complete::Shell },
@@ -145,6 +147,10 @@ pub enum Format {
     Full,
     Concise,
     Json,
+    Github,
+    Sarif,
+    Gitlab,
+    Html,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -28,7 +28,7 @@ pub fn command(args: CheckArgs, terminal: &Terminal) -> Result<Status, Failure> 
         }
         request.paths = named.iter().map(|path| paths::absolute(path)).collect();
     }
-    run(request, &Output { flags: &flags, terminal })
+    run(request, &Output { flags: &flags, terminal, cargo: None })
 }
 
 /// What the flags ask for, with nothing yet to check.

@@ -1,10 +1,14 @@
 //! Arguments, commands and exit codes.
 
 mod args;
+mod cargo;
 mod check;
 mod output;
 mod pages;
+mod server;
 mod terminal;
+
+pub use cargo::main as cargo_main;
 
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
@@ -45,6 +49,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::command(*args, &terminal),
         Command::Rules { output_format } => pages::rules(output_format, &terminal),
         Command::Explain { id } => pages::explain(&id, &terminal),
+        Command::Server => server::command(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "physlint", &mut script);

@@ -5,14 +5,17 @@ use super::args::{Flags, Format};
 use super::terminal::Terminal;
 use crate::check::fix::Repairs;
 use crate::check::{Outcome, paths};
+use crate::report::cargo::Workspace;
 use crate::report::{self, Report, summary};
 use codespan_reporting::term::termcolor::Buffer;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 pub struct Output<'a> {
     pub flags: &'a Flags,
     pub terminal: &'a Terminal,
+    /// Present when the findings are to be cargo's JSON messages.
+    pub cargo: Option<&'a Workspace<'a>>,
 }
 
 impl Output<'_> {
@@ -26,10 +29,35 @@ impl Output<'_> {
         self.deliver(|out| self.render(outcome, out))?;
         if self.flags.output_file.is_some() {
             self.terminal.tell(|out| self.close(outcome, repairs, out));
-        } else if matches!(format, Format::Full | Format::Concise) {
+        } else if matches!(format, Format::Full | Format::Concise) && self.cargo.is_none() {
             self.terminal.print(|out| self.close(outcome, repairs, out))?;
         }
+        if format == Format::Github {
+            self.add_step_summary(outcome);
+        }
         Ok(())
+    }
+
+    fn add_step_summary(&self, outcome: &Outcome) {
+        let Some(path) = variable("GITHUB_STEP_SUMMARY") else { return };
+        let page = report::github::step_summary(&Report { outcome, base: &self.base() });
+        let file = std::fs::File::options().append(true).create(true).open(path);
+        if let Err(error) = file.and_then(|mut file| file.write_all(page.as_bytes())) {
+            self.terminal.warn(&format!("cannot write the step summary: {error}"));
+        }
+    }
+
+    /// The folder that paths start from. Code hosts want the top of the repository.
+    fn base(&self) -> PathBuf {
+        let here = working_folder();
+        let repository = paths::repository(&here).map(Path::to_owned);
+        let checkout = |name| variable(name).filter(|folder| here.starts_with(folder));
+        let base = match self.flags.output_format {
+            Format::Github | Format::Sarif => repository.or_else(|| checkout("GITHUB_WORKSPACE")),
+            Format::Gitlab => checkout("CI_PROJECT_DIR").or(repository),
+            _ => self.cargo.map(|workspace| workspace.root.to_owned()),
+        };
+        base.unwrap_or(here)
     }
 
     /// For when standard output carries the repaired code.
@@ -69,15 +97,27 @@ impl Output<'_> {
     }
 
     fn render(&self, outcome: &Outcome, out: &mut Buffer) -> io::Result<()> {
-        let report = Report { outcome, base: &working_folder() };
+        let report = Report { outcome, base: &self.base() };
+        if let Some(workspace) = self.cargo {
+            let success = self.flags.exit_zero || !outcome.diagnostics.iter().any(|found| found.fails);
+            return report::cargo::write(&report, workspace, success, out);
+        }
         match self.flags.output_format {
             Format::Json if self.flags.statistics => report::statistics::write_json(&report, out),
             _ if self.flags.statistics => report::statistics::write(&report, out),
             Format::Full => report::full::write(&report, out),
             Format::Concise => report::concise::write(&report, out),
             Format::Json => report::json::write(&report, out),
+            Format::Github => report::github::write(&report, out),
+            Format::Sarif => report::sarif::write(&report, out),
+            Format::Gitlab => report::gitlab::write(&report, out),
+            Format::Html => report::html::write(&report, out),
         }
     }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 fn working_folder() -> PathBuf {

@@ -1,15 +1,20 @@
 //! Output formats, one a file. They only render.
 
+pub mod cargo;
 pub mod concise;
 pub mod diff;
 pub mod full;
+pub mod github;
+pub mod gitlab;
+pub mod html;
 pub mod json;
+pub mod sarif;
 pub mod statistics;
 pub mod summary;
 pub mod text;
 
 use crate::check::{Diagnostic, Outcome, paths};
-use crate::source::SourceFile;
+use crate::source::{Position, SourceFile};
 use std::path::Path;
 
 pub struct Report<'a> {
@@ -38,4 +43,9 @@ impl Report<'_> {
         let position = source.position(offset);
         format!("{}:{}:{}", self.file_at(source, offset), position.line, position.column)
     }
+}
+
+/// Formats that know no cells point at a notebook's first line, and open their message with this.
+fn cell_prefix(position: Position) -> String {
+    position.cell.map(|cell| format!("cell {cell}, line {}: ", position.line)).unwrap_or_default()
 }

@@ -2,6 +2,7 @@
 
 use crate::rules::{Finding, Fix, Plot, Severity, Verdict};
 use codespan_reporting::term::termcolor::{Color, ColorSpec, WriteColor};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::borrow::Cow;
 use std::io;
 
@@ -39,13 +40,15 @@ pub fn printable_code(code: &str) -> Cow<'_, str> {
     code.chars().map(|c| if offends(c) { stand_in(c) } else { c }).collect()
 }
 
+/// A path as part of a URI.
+pub fn encode_path(path: &str) -> String {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    utf8_percent_encode(path, RESERVED).to_string()
+}
+
 pub fn count(number: usize, noun: &str) -> String {
-    let ending = match number {
-        1 => "",
-        _ if noun.ends_with('x') => "es",
-        _ => "s",
-    };
-    format!("{number} {noun}{ending}")
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 pub fn paint(out: &mut dyn WriteColor, color: Option<Color>, text: &str) -> io::Result<()> {

@@ -32,6 +32,17 @@ pub fn rewrite(source: &SourceFile, stored: &[u8], edits: &[(Span, &str)]) -> Re
     Ok([mark, &storage.encode(&edited).ok_or(RewriteError::Encoding)?].concat())
 }
 
+impl SourceFile {
+    /// New text for this file, with the line ends that it uses.
+    pub fn with_own_line_ends(&self, text: &str) -> String {
+        with_line_ends(text, line_end(&self.text))
+    }
+}
+
+fn with_line_ends(text: &str, line_end: &str) -> String {
+    text.replace("\r\n", "\n").replace('\n', line_end)
+}
+
 fn edit_cells(source: &SourceFile, json: &str, edits: &[(Span, &str)]) -> Result<String, RewriteError> {
     let mut json = json.to_owned();
     let mut placed = 0;
@@ -56,7 +67,7 @@ fn splice(text: &str, mut edits: Vec<(Span, &str)>) -> Result<String, RewriteErr
     for (span, replacement) in edits {
         text.get(span.range()).ok_or(RewriteError::Misplaced)?;
         edited.push_str(text.get(done..span.start as usize).ok_or(RewriteError::Misplaced)?);
-        edited.push_str(&replacement.replace("\r\n", "\n").replace('\n', line_end));
+        edited.push_str(&with_line_ends(replacement, line_end));
         done = span.end as usize;
     }
     edited.push_str(text.get(done..).unwrap_or_default());

@@ -5,6 +5,7 @@
 
 mod crates;
 mod graph;
+mod load;
 mod mask;
 mod outline;
 mod packages;
@@ -12,6 +13,8 @@ mod plan;
 mod prefilter;
 mod project;
 mod store;
+
+pub use load::load;
 
 use crate::ir::{ModuleId, Program};
 use crate::rules::{self, Analysis, Finding, Options};
@@ -27,7 +30,7 @@ use std::sync::{Arc, OnceLock};
 use store::Store;
 
 /// Parsers and the interpreter recurse, and a stack overflow cannot be caught.
-const STACK_BYTES: usize = 256 << 20;
+pub const STACK_BYTES: usize = 256 << 20;
 
 /// A file to report on.
 pub struct Target {

@@ -56,8 +56,7 @@ pub fn ignore_comment(diagnostic: &Diagnostic) -> (u32, String) {
     let line = source.line(source.line_index(start));
     let indentation = line.strip_suffix(line.trim_start()).unwrap_or_default();
     let opener = if source.language == Language::Rust { "//" } else { "#" };
-    let line_end = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
-    (start, format!("{indentation}{opener} {PREFIX} ignore[{}]{line_end}", diagnostic.finding.rule))
+    (start, format!("{indentation}{opener} {PREFIX} ignore[{}]\n", diagnostic.finding.rule))
 }
 
 fn silence(suppressions: &mut [Suppression], finding: &Finding) -> bool {

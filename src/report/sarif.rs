@@ -1,0 +1,115 @@
+//! SARIF 2.1.0, as GitHub code scanning wants it.
+
+use super::text::{description, encode_path, printable, repair};
+use super::{Report, json::pretty};
+use crate::check::Diagnostic;
+use crate::check::engine::Problem;
+use crate::rules::catalogue::{self, Rule};
+use crate::rules::{Fix, Location, Severity};
+use crate::source::{SourceFile, Span};
+use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let problems = &report.outcome.problems;
+    let run = json!({
+        "tool": {"driver": {
+            "name": "physlint",
+            "version": env!("CARGO_PKG_VERSION"),
+            "rules": catalogue::all().iter().map(rule).collect::<Vec<_>>(),
+        }},
+        "columnKind": "unicodeCodePoints",
+        "invocations": [{
+            "executionSuccessful": !problems.iter().any(|problem| problem.internal),
+            "toolExecutionNotifications": problems.iter().map(|each| notification(report, each)).collect::<Vec<_>>(),
+        }],
+        "results": report.diagnostics().iter().map(|each| result(report, each)).collect::<Vec<_>>(),
+    });
+    let schema = "https://json.schemastore.org/sarif-2.1.0.json";
+    pretty(&json!({"$schema": schema, "version": "2.1.0", "runs": [run]}), out)
+}
+
+fn level(severity: Severity) -> &'static str {
+    if severity == Severity::Info { "note" } else { severity.name() }
+}
+
+fn rule(rule: &Rule) -> Value {
+    json!({
+        "id": rule.id,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": rule.summary},
+        "help": {"text": rule.page, "markdown": rule.page},
+        "defaultConfiguration": {"level": level(rule.level)},
+        "properties": {"tags": ["correctness", "physics"]},
+    })
+}
+
+fn result(report: &Report, diagnostic: &Diagnostic) -> Value {
+    let finding = &diagnostic.finding;
+    let physical = |at: Location| {
+        let source = diagnostic.source_of(at);
+        json!({"artifactLocation": artifact(report, &source.path), "region": region(source, at.span)})
+    };
+    let related = finding.related.iter().enumerate().map(|(id, (at, words))| {
+        let words = if words.is_empty() { "related" } else { words };
+        json!({"id": id, "physicalLocation": physical(*at), "message": message(&printable(words))})
+    });
+    let measurements: Map<_, _> =
+        finding.measurements.iter().map(|&(name, value)| (name.to_owned(), value.into())).collect();
+    let mut result = json!({
+        "ruleId": finding.rule,
+        "level": level(finding.severity),
+        "message": message(&(super::cell_prefix(diagnostic.start()) + &description(finding))),
+        "locations": [{"physicalLocation": physical(finding.at)}],
+        "relatedLocations": related.collect::<Vec<_>>(),
+        "partialFingerprints": {"physlint/v1": diagnostic.fingerprint(&report.path(diagnostic.path()))},
+        "properties": {"verdict": finding.verdict.name(), "measurements": measurements},
+    });
+    if let Some(fix) = finding.fix.as_ref().and_then(|each| fix(report, diagnostic, each)) {
+        result["fixes"] = json!([fix]);
+    }
+    result
+}
+
+/// Nothing for a notebook, whose code is not where its JSON is.
+fn fix(report: &Report, diagnostic: &Diagnostic, fix: &Fix) -> Option<Value> {
+    let mut files: BTreeMap<&Path, Vec<Value>> = BTreeMap::new();
+    for edit in &fix.edits {
+        let source = Some(diagnostic.source_of(edit.at)).filter(|source| !source.is_notebook())?;
+        let inserted = json!({"text": source.with_own_line_ends(&edit.replacement)});
+        let replacement = json!({"deletedRegion": region(source, edit.at.span), "insertedContent": inserted});
+        files.entry(&source.path).or_default().push(replacement);
+    }
+    let change = |(path, edits)| json!({"artifactLocation": artifact(report, path), "replacements": edits});
+    let changes: Vec<_> = files.into_iter().map(change).collect();
+    (!changes.is_empty())
+        .then(|| json!({"description": message(&printable(&repair(fix))), "artifactChanges": changes}))
+}
+
+fn notification(report: &Report, problem: &Problem) -> Value {
+    json!({
+        "level": if problem.internal { "error" } else { "warning" },
+        "message": message(&printable(&problem.message)),
+        "locations": [{"physicalLocation": {"artifactLocation": artifact(report, &problem.path)}}],
+    })
+}
+
+/// In a SARIF message `[text](target)` is a link and `{0}` a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}")})
+}
+
+fn artifact(report: &Report, path: &Path) -> Value {
+    let real = path.canonicalize().ok().filter(|real| real.starts_with(report.base));
+    json!({"uri": encode_path(&report.path(real.as_deref().unwrap_or(path)))})
+}
+
+fn region(source: &SourceFile, span: Span) -> Value {
+    if source.is_notebook() {
+        return json!({"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1});
+    }
+    let (start, end) = (source.position(span.start), source.position(span.end));
+    json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column})
+}
