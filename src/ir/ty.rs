@@ -45,6 +45,7 @@ pub enum Type {
     Float(Width),
     Tuple(Vec<Type>),
     /// `[T; N]`. The length is an expression of the module that spells the type.
+    /// A resolved type belongs to no module, and holds the count: see [`Type::array_length`].
     Array(Box<Type>, Option<ExprId>),
     Slice(Box<Type>),
     Ref {
@@ -63,4 +64,17 @@ pub enum Type {
     },
     /// A constant as a type argument: the `3` of `SVector<f64, 3>`.
     Const(i64),
+}
+
+impl Type {
+    /// The resolved type of an array of `length` items.
+    pub fn array_of(item: Type, length: Option<usize>) -> Self {
+        Self::Array(Box::new(item), length.and_then(|length| u32::try_from(length).ok()).map(ExprId))
+    }
+
+    /// The length of a resolved array type.
+    pub fn array_length(&self) -> Option<usize> {
+        let Self::Array(_, length) = self else { return None };
+        length.map(|length| length.0 as usize)
+    }
 }

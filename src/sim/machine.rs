@@ -1,13 +1,26 @@
-//! The state of one run, and what library models and harnesses may ask of it.
-#![allow(unused_variables)]
+//! The state of one run and its limits. What it can do is in [`eval`](super::eval).
 
-use super::tape::{Num, Tape};
-use super::value::{Args, Int, Key, Place, Tensor, Value};
-use crate::ir::{BinaryOp, CompareOp, ModuleId, Program, Site, Sym, Type, UnaryOp};
-use std::any::Any;
+use super::eval::{Control, Heap, Impls, Names, Watch};
+use super::tape::Tape;
+use super::value::{Value, live_items};
+use crate::ir::{Program, Site, Sym};
+use crate::source::Language;
+use rustc_hash::FxHashMap;
+use std::any::{Any, TypeId};
+use std::fmt;
 use std::rc::Rc;
 
+/// The most values that one allocation, or all lists and objects together, may hold.
+const MOST_ITEMS: usize = 24_000_000;
+/// How deeply calls, and walks over nested values, may go.
+const MOST_DEPTH: u32 = 1000;
+/// A last defence for deep expressions in deep calls, well inside a thread of [`STACK_BYTES`].
+const MOST_STACK: usize = STACK_BYTES / 2;
+/// The stack that a thread needs to run a machine.
+pub const STACK_BYTES: usize = 256 << 20;
+
 /// Why evaluation did not yield a value.
+#[derive(Debug)]
 pub enum Stop {
     /// The program raised or panicked: the class of the exception, and its message.
     Raised(Sym, String),
@@ -26,6 +39,18 @@ impl Stop {
 
     pub fn unsupported(what: impl Into<String>) -> Box<Self> {
         Box::new(Self::Unsupported(what.into()))
+    }
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Raised(class, message) if message.is_empty() => write!(f, "{class}"),
+            Self::Raised(class, message) => write!(f, "{class}: {message}"),
+            Self::Unsupported(what) => write!(f, "{what} is not modelled"),
+            Self::Budget(what) => write!(f, "the run used up its {what} budget"),
+            Self::Exit => write!(f, "the program exited"),
+        }
     }
 }
 
@@ -70,143 +95,90 @@ pub struct Machine<'p> {
     pub program: &'p Program,
     pub options: RunOptions,
     pub tape: Tape,
+    /// Whether a place keeps its type, a slice is a window and a range is typed, as in Rust.
+    pub(super) typed: bool,
+    pub(super) control: Control,
+    pub(super) names: Names<'p>,
+    pub(super) impls: Impls<'p>,
+    pub(super) heap: Heap,
+    pub(super) watch: Watch,
+    pub(super) depth: u32,
+    stack_base: usize,
+    live_at_start: usize,
+    seed: u64,
+    shared: FxHashMap<TypeId, Rc<dyn Any>>,
 }
 
 impl<'p> Machine<'p> {
     pub fn new(program: &'p Program, options: RunOptions) -> Self {
-        todo!()
+        Self {
+            program,
+            tape: if options.tracing { Tape::recording(options.loop_budget) } else { Tape::default() },
+            options,
+            typed: program.modules.first().is_some_and(|module| module.source.language == Language::Rust),
+            control: Control::default(),
+            names: Names::new(program),
+            impls: Impls::new(program),
+            heap: Heap::default(),
+            watch: Watch::default(),
+            depth: 0,
+            stack_base: stack_position(),
+            live_at_start: live_items(),
+            seed: 0,
+            shared: FxHashMap::default(),
+        }
     }
+
     /// Ends the run and hands over its record.
-    pub fn finish(self) -> Tape {
-        todo!()
-    }
-    /// Runs a module's top level once, as `__main__` where `as_main`.
-    pub fn run_module(&mut self, module: ModuleId, as_main: bool) -> Outcome<()> {
-        todo!()
-    }
-    /// What `name` means at the top level of `module`.
-    pub fn global(&mut self, module: ModuleId, name: Sym) -> Outcome {
-        todo!()
-    }
-    /// A type as `module` spells it, with aliases expanded and library paths made absolute.
-    pub fn resolve_type(&mut self, module: ModuleId, ty: &Type) -> Type {
-        todo!()
-    }
-    /// `Default::default()` of a resolved type.
-    pub fn default_of(&mut self, ty: &Type) -> Outcome {
-        todo!()
-    }
-    /// Settles weak numbers in a value to a resolved type.
-    pub fn settle(&mut self, value: Value, ty: &Type) -> Outcome {
-        todo!()
-    }
-
-    pub fn call(&mut self, callee: &Value, args: Args) -> Outcome {
-        todo!()
-    }
-    pub fn call_method(&mut self, receiver: &Value, name: Sym, args: Args) -> Outcome {
-        todo!()
-    }
-    pub fn attr(&mut self, value: &Value, name: Sym) -> Outcome {
-        todo!()
-    }
-    pub fn set_attr(&mut self, target: &Value, name: Sym, value: Value) -> Outcome<()> {
-        todo!()
-    }
-    pub fn index(&mut self, value: &Value, key: &Value) -> Outcome {
-        todo!()
-    }
-    pub fn set_index(&mut self, target: &Value, key: &Value, value: Value) -> Outcome<()> {
-        todo!()
-    }
-    pub fn unary(&mut self, op: UnaryOp, value: &Value) -> Outcome {
-        todo!()
-    }
-    pub fn binary(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Outcome {
-        todo!()
-    }
-    pub fn compare(&mut self, op: CompareOp, left: &Value, right: &Value) -> Outcome {
-        todo!()
-    }
-    pub fn truth(&mut self, value: &Value) -> Outcome<bool> {
-        todo!()
-    }
-    pub fn length(&mut self, value: &Value) -> Outcome<usize> {
-        todo!()
-    }
-
-    /// Follows references to the value itself.
-    pub fn deref(&mut self, value: &Value) -> Outcome {
-        todo!()
-    }
-    pub fn store(&mut self, place: &Place, value: Value) -> Outcome<()> {
-        todo!()
-    }
-    /// `ExprKind::Copy` where not `deep`; `clone` or `deepcopy` where it is.
-    pub fn duplicate(&mut self, value: &Value, deep: bool) -> Outcome {
-        todo!()
-    }
-
-    /// An iterator over any iterable. A `Value::Ref` to a collection gives references to its items.
-    pub fn iterate(&mut self, value: &Value) -> Outcome {
-        todo!()
-    }
-    pub fn next(&mut self, iterator: &Value) -> Outcome<Option<Value>> {
-        todo!()
-    }
-    /// Visits each item as one pass of a loop on the tape, until `visit` answers false.
-    pub fn for_each(
-        &mut self,
-        items: &Value,
-        visit: &mut dyn FnMut(&mut Self, Value) -> Outcome<bool>,
-    ) -> Outcome<()> {
-        todo!()
-    }
-    pub fn collect(&mut self, items: &Value) -> Outcome<Vec<Value>> {
-        todo!()
-    }
-
-    /// Any scalar as a float with its history. An unknown becomes a marked number.
-    pub fn num(&mut self, value: &Value) -> Outcome<Num> {
-        todo!()
-    }
-    /// A count or index.
-    pub fn int(&mut self, value: &Value) -> Outcome<i64> {
-        todo!()
-    }
-    /// Drops the fraction, on the tape.
-    pub fn truncate(&mut self, number: Num) -> Outcome<Int> {
-        todo!()
-    }
-    /// A scalar, nested sequence or native as numbers.
-    pub fn tensor(&mut self, value: &Value) -> Outcome<Tensor> {
-        todo!()
-    }
-    pub fn key(&mut self, value: &Value) -> Outcome<Key> {
-        todo!()
-    }
-
-    pub fn option(&mut self, value: Option<Value>) -> Value {
-        todo!()
-    }
-    pub fn result(&mut self, value: Result<Value, Value>) -> Value {
-        todo!()
-    }
-    /// The payload of `Some` or `Ok`; nothing for `None` or `Err`.
-    pub fn payload(&mut self, value: &Value) -> Outcome<Option<Value>> {
-        todo!()
+    pub fn finish(mut self) -> Tape {
+        self.tape.close_loops();
+        std::mem::take(&mut self.tape)
     }
 
     /// Charges for `items` values about to be allocated or visited. Fails once over budget.
+    #[inline]
     pub fn charge(&mut self, items: usize) -> Outcome<()> {
-        todo!()
+        if items.saturating_add(live_items().saturating_sub(self.live_at_start)) > MOST_ITEMS {
+            return Err(Box::new(Stop::Budget("memory")));
+        }
+        self.tape.work += items as u64;
+        if self.tape.work > self.options.work_budget {
+            return Err(Box::new(Stop::Budget("work")));
+        }
+        Ok(())
     }
-    /// The next seeded draw from [0, 1).
+
+    /// Runs one level of a recursion whose depth the program decides.
+    #[inline]
+    pub fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        if self.depth >= MOST_DEPTH || self.stack_base.abs_diff(stack_position()) > MOST_STACK {
+            return Err(Box::new(Stop::Budget("depth")));
+        }
+        self.charge(1)?;
+        self.depth += 1;
+        let outcome = run(self);
+        self.depth -= 1;
+        outcome
+    }
+
+    /// The next seeded draw from [0, 1), by SplitMix64.
     pub fn draw(&mut self) -> f64 {
-        todo!()
+        self.seed = self.seed.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mut bits = self.seed;
+        bits = (bits ^ (bits >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+        ((bits ^ (bits >> 31)) >> 11) as f64 / (1u64 << 53) as f64
     }
+
     /// A library's own state for this run.
     pub fn shared<T: Any + Default>(&mut self) -> Rc<T> {
-        todo!()
+        let state = self.shared.entry(TypeId::of::<T>()).or_insert_with(|| Rc::new(T::default()));
+        Rc::clone(state).downcast().unwrap_or_default()
     }
+}
+
+#[inline]
+fn stack_position() -> usize {
+    let marker = 0u8;
+    std::ptr::from_ref(&marker).addr()
 }

@@ -1,8 +1,10 @@
 //! The interpreter. It has no route to files, the network, processes or the real clock.
 
+mod eval;
 pub mod library;
 mod machine;
 pub mod tape;
 pub mod value;
 
-pub use machine::{Machine, Outcome, RunOptions, Stop};
+pub use eval::evaluate;
+pub use machine::{Machine, Outcome, RunOptions, STACK_BYTES, Stop};

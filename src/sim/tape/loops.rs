@@ -99,6 +99,10 @@ impl Tape {
         }
     }
 
+    pub fn is_in_loop(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     /// Closes the loops that a halted run left open.
     pub fn close_loops(&mut self) {
         while let Some(open) = self.open.last_mut() {

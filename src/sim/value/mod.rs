@@ -3,11 +3,13 @@
 mod native;
 mod object;
 mod place;
+mod release;
 mod unknown;
 
 pub use native::{Args, DType, Native, Tensor};
-pub use object::{Callable, ClassObject, Dict, Frame, Key, List, Object};
+pub use object::{Callable, ClassObject, Dict, Frame, Key, List, Object, TypeScope};
 pub use place::Place;
+pub(super) use release::live_items;
 pub use unknown::{Doubt, Unknown};
 
 use super::tape::{NodeId, Num};
@@ -76,6 +78,49 @@ impl Value {
 
     pub fn native(native: impl Native) -> Self {
         Self::Native(Rc::new(native))
+    }
+
+    pub fn library(path: &str) -> Self {
+        Self::Callable(Rc::new(Callable::Library(path.into())))
+    }
+
+    /// A reference to storage of its own.
+    pub fn cell(value: Value) -> Self {
+        Self::Ref(Rc::new(Place::Cell(value.into())))
+    }
+
+    /// The dotted path, if this is a library's function, type or module.
+    pub fn library_path(&self) -> Option<&'static str> {
+        let Self::Callable(callable) = self else { return None };
+        let Callable::Library(path) = **callable else { return None };
+        Some(path.as_str())
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        matches!(self, Self::Float(_) | Self::Int(_) | Self::Bool(_))
+    }
+
+    /// What kind of value it is, for messages.
+    pub fn kind_name(&self) -> &str {
+        match self {
+            Self::Unit => "None",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Float(_) => "float",
+            Self::Str(_) => "str",
+            Self::List(list) if list.kind() == crate::ir::SequenceKind::Tuple => "tuple",
+            Self::List(_) => "list",
+            Self::Dict(dict) if dict.is_set => "set",
+            Self::Dict(_) => "dict",
+            Self::Range(_) => "range",
+            Self::Object(object) => object.class.name.as_str(),
+            Self::Class(_) => "type",
+            Self::Callable(_) => self.library_path().unwrap_or("function"),
+            Self::Module(_) => "module",
+            Self::Ref(_) => "reference",
+            Self::Native(native) => native.type_name(),
+            Self::Unknown(unknown) => &unknown.name,
+        }
     }
 
     pub fn downcast<T: Native>(&self) -> Option<&T> {

@@ -1,7 +1,8 @@
 //! Containers, instances and functions.
 
+use super::release::{account, release};
 use super::{Args, Value};
-use crate::ir::{ClassId, FunctionId, ModuleId, SequenceKind, Sym};
+use crate::ir::{ClassId, FunctionId, ModuleId, SequenceKind, Sym, Type};
 use crate::sim::{Machine, Outcome};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -27,8 +28,22 @@ enum Store {
     },
 }
 
+/// What a list or object weighs beside its items, in values.
+const OVERHEAD: usize = 4;
+
+impl Drop for ListData {
+    fn drop(&mut self) {
+        if let Store::Own(items) = &mut self.store {
+            let items = items.get_mut();
+            account(items.len() + OVERHEAD, 0);
+            release(items.iter_mut());
+        }
+    }
+}
+
 impl List {
     pub fn new(kind: SequenceKind, items: Vec<Value>) -> Self {
+        account(0, items.len() + OVERHEAD);
         Self(Rc::new(ListData { kind, store: Store::Own(RefCell::new(items)) }))
     }
 
@@ -36,6 +51,7 @@ impl List {
         self.0.kind
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         match &self.0.store {
             Store::Own(items) => items.borrow().len(),
@@ -47,6 +63,7 @@ impl List {
         self.len() == 0
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> Option<Value> {
         match &self.0.store {
             Store::Own(items) => items.borrow().get(index).cloned(),
@@ -55,6 +72,7 @@ impl List {
     }
 
     /// False where the index is out of range.
+    #[inline]
     pub fn set(&self, index: usize, value: Value) -> bool {
         match &self.0.store {
             Store::Own(items) => items.borrow_mut().get_mut(index).map(|item| *item = value).is_some(),
@@ -69,7 +87,11 @@ impl List {
     /// Changes the items at once. A window keeps its length. `edit` must not run program code.
     pub fn edit<R>(&self, edit: impl FnOnce(&mut Vec<Value>) -> R) -> R {
         if let Store::Own(items) = &self.0.store {
-            return edit(&mut items.borrow_mut());
+            let mut items = items.borrow_mut();
+            let before = items.len();
+            let result = edit(&mut items);
+            account(before, items.len());
+            return result;
         }
         let mut items = self.to_vec();
         let result = edit(&mut items);
@@ -136,6 +158,31 @@ pub struct Object {
     pub fields: RefCell<Vec<(Sym, Value)>>,
 }
 
+impl Object {
+    #[inline]
+    pub fn field(&self, name: Sym) -> Option<Value> {
+        self.fields.borrow().iter().find(|(key, _)| *key == name).map(|(_, value)| value.clone())
+    }
+
+    pub fn set_field(&self, name: Sym, value: Value) {
+        let mut fields = self.fields.borrow_mut();
+        match fields.iter_mut().find(|(key, _)| *key == name) {
+            Some(field) => field.1 = value,
+            None => fields.push((name, value)),
+        }
+    }
+
+    pub fn values(&self) -> Vec<Value> {
+        self.fields.borrow().iter().map(|(_, value)| value.clone()).collect()
+    }
+}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        release(self.fields.get_mut().iter_mut().map(|(_, value)| value));
+    }
+}
+
 pub struct ClassObject {
     pub name: Sym,
     /// Absent for a built-in class.
@@ -151,7 +198,18 @@ pub struct Frame {
     pub slots: RefCell<Vec<Value>>,
     /// The frame that defined the function.
     pub outer: Option<Rc<Frame>>,
+    /// What `Self` and the generic parameters stand for.
+    pub types: Option<Rc<TypeScope>>,
 }
+
+impl Drop for Frame {
+    fn drop(&mut self) {
+        release(self.slots.get_mut().iter_mut());
+    }
+}
+
+/// Resolved types by name. An unbound parameter is [`Type::Unknown`].
+pub type TypeScope = Vec<(Sym, Type)>;
 
 pub enum Callable {
     Closure {

@@ -1,0 +1,274 @@
+//! How an unknown value takes shape as it is used.
+
+use super::last_part;
+use super::watch::is_vector;
+use crate::ir::{BinaryOp, Site, Sym};
+use crate::sim::tape::Num;
+use crate::sim::value::{Args, Doubt, Int, Key, Unknown, Value};
+use crate::sim::{Machine, Outcome};
+use std::rc::Rc;
+
+/// The length of an unknown sequence.
+pub(super) const LENGTH: usize = 3;
+/// An unknown count of steps, which is enough for a step to be recognised.
+const STEPS: i64 = 12;
+/// Names stop growing here, however long a chain of attributes is followed.
+const LONGEST_NAME: usize = 80;
+/// Older parts are forgotten beyond this many.
+const MOST_PARTS: usize = 256;
+
+/// The last word of a name such as `config["dt"]` or `self.time_step()`.
+fn last_word(name: &str) -> &str {
+    name.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .find(|word| !word.is_empty())
+        .unwrap_or(name)
+}
+
+fn is_timestep(word: &str) -> bool {
+    let word = word.trim_matches('_').to_lowercase();
+    matches!(word.as_str(), "h" | "tau" | "step" | "delta" | "elapsed")
+        || word.split('_').any(|part| part == "dt")
+        || ["timestep", "stepsize", "deltat", "deltasec", "frametime"]
+            .iter()
+            .any(|part| word.replace('_', "").contains(part))
+}
+
+/// The value of a name that sounds like a count.
+fn count_named(word: &str) -> Option<i64> {
+    let word = word.to_lowercase();
+    if word == "nt" || ["steps", "iterations", "iters", "frames"].iter().any(|end| word.ends_with(end)) {
+        return Some(STEPS);
+    }
+    let is_count =
+        matches!(word.as_str(), "n" | "nx" | "ny" | "nz" | "dim" | "ndim" | "len" | "rows" | "cols")
+            || ["n_", "num"].iter().any(|start| word.starts_with(start))
+            || word.ends_with("count");
+    is_count.then_some(LENGTH as i64)
+}
+
+impl Unknown {
+    pub(super) fn part(&self, key: &Key) -> Option<Value> {
+        self.parts.borrow().iter().find(|(own, _)| own == key).map(|(_, value)| value.clone())
+    }
+
+    pub(super) fn set_part(&self, key: Key, value: Value) {
+        let mut parts = self.parts.borrow_mut();
+        if let Some(part) = parts.iter_mut().find(|(own, _)| *own == key) {
+            part.1 = value;
+            return;
+        }
+        if parts.len() >= MOST_PARTS {
+            parts.remove(MOST_PARTS / 2);
+        }
+        parts.push((key, value));
+    }
+
+    /// Whether it comes from a library, whose functions must not be replaced by a test equation.
+    pub(super) fn is_foreign(&self) -> bool {
+        self.part(&Key::Identity(0)).is_some()
+    }
+
+    pub(super) fn foreign(name: impl Into<String>, doubt: Doubt) -> Rc<Self> {
+        let parts = vec![(Key::Identity(0), Value::Unit)].into();
+        Rc::new(Self { name: name.into(), doubt, number: None.into(), parts })
+    }
+
+    /// The part under `key`, which is made on first use and named by adding `suffix`.
+    pub(super) fn child(&self, key: Key, suffix: impl FnOnce() -> String) -> Value {
+        self.part(&key).unwrap_or_else(|| {
+            // What unmodelled code returned is best known by that code's name.
+            let keeps_name = self.doubt == Doubt::Unmodelled || self.name.len() > LONGEST_NAME;
+            let name = if keeps_name { self.name.clone() } else { format!("{}{}", self.name, suffix()) };
+            let child = if self.is_foreign() {
+                Value::Unknown(Self::foreign(name, self.doubt))
+            } else {
+                Value::unknown(name, self.doubt)
+            };
+            self.set_part(key, child.clone());
+            child
+        })
+    }
+}
+
+impl Machine<'_> {
+    /// The unknown that a value is. In a traced run, so is a library's name that has no model.
+    pub fn as_unknown(&mut self, value: &Value) -> Option<Rc<Unknown>> {
+        if let Value::Unknown(unknown) = value {
+            return Some(unknown.clone());
+        }
+        let path = value.library_path().filter(|_| self.options.tracing)?;
+        Some(self.watch.stand_ins.entry(path).or_insert_with(|| Unknown::foreign(path, Doubt::Input)).clone())
+    }
+
+    /// The one number that an unknown is in arithmetic.
+    pub fn unknown_scalar(&mut self, unknown: &Unknown) -> Value {
+        let word = last_word(&unknown.name);
+        let count = count_named(word);
+        let number = unknown.number.get().unwrap_or_else(|| {
+            let generic = if is_timestep(word) { 0.01 } else { 0.5 + 1.5 * self.draw() };
+            self.make_number(unknown, count.map_or(generic, |count| count as f64))
+        });
+        match count {
+            Some(_) if number.value.fract() == 0.0 => {
+                Value::Int(Int { value: number.value as i64, node: number.node, ..Int::default() })
+            }
+            _ => Value::Float(number),
+        }
+    }
+
+    fn make_number(&mut self, unknown: &Unknown, value: f64) -> Num {
+        let word = last_word(&unknown.name);
+        let known = self.options.known.iter().find(|(name, _)| *name == unknown.name);
+        let known = known.or_else(|| self.options.known.iter().find(|(name, _)| last_word(name) == word));
+        let number = match (known, unknown.doubt) {
+            (_, Doubt::Unmodelled) => self.tape.opaque(value, &unknown.name),
+            (Some(&(_, value)), _) => self.tape.derived(value, Default::default()),
+            (None, _) => self.tape.assumed(value, &unknown.name),
+        };
+        unknown.number.set(Some(number));
+        if unknown.doubt != Doubt::Unmodelled && !word.starts_with(|first: char| first.is_ascii_digit()) {
+            self.tape.bind(number.node, word.into(), 0);
+        }
+        number
+    }
+
+    pub(super) fn unknown_count(&mut self, unknown: &Unknown) -> i64 {
+        self.guess(&unknown.name);
+        let count = count_named(last_word(&unknown.name)).unwrap_or(LENGTH as i64);
+        let number = unknown.number.get().unwrap_or_else(|| self.make_number(unknown, count as f64));
+        if number.value.fract() == 0.0 { number.value as i64 } else { count }
+    }
+
+    /// An unknown as an operand: a vector of the program's own class beside one, and else a number.
+    pub(super) fn unknown_beside(&mut self, unknown: &Unknown, other: &Value) -> Outcome {
+        let has_components = |unknown: &Unknown| unknown.part(&Key::Str("x".into())).is_some();
+        match other {
+            Value::Object(object) if is_vector(object) && has_components(unknown) => {
+                let fields = object
+                    .fields
+                    .borrow()
+                    .iter()
+                    .map(|(name, _)| (*name, self.unknown_attr(unknown, *name)))
+                    .collect();
+                Ok(self.new_object(&object.class, None, fields))
+            }
+            _ => Ok(self.unknown_scalar(unknown)),
+        }
+    }
+
+    /// A list where its items have been read, and else a number.
+    pub(super) fn unknown_as_used(&mut self, unknown: &Unknown) -> Value {
+        let items: Vec<_> = (0..).map_while(|index| unknown.part(&Key::Int(index))).collect();
+        if items.is_empty() { self.unknown_scalar(unknown) } else { Value::list(items) }
+    }
+
+    pub(super) fn unknown_attr(&mut self, unknown: &Unknown, name: Sym) -> Value {
+        if name == "shape" && unknown.doubt != Doubt::Inert {
+            return Value::tuple(vec![Value::int(LENGTH as i64); 2]);
+        }
+        unknown.child(Key::Str(name.as_str().into()), || format!(".{name}"))
+    }
+
+    pub(super) fn set_unknown_attr(&mut self, unknown: &Rc<Unknown>, name: Sym, value: Value) {
+        let owner = self.owner_id(&Value::Unknown(unknown.clone()));
+        self.name_numbers(&value, name, owner);
+        unknown.set_part(Key::Str(name.as_str().into()), value);
+    }
+
+    fn part_key(&mut self, key: &Value) -> Outcome<Key> {
+        match key {
+            Value::Range(_) | Value::Unknown(_) | Value::Native(_) => Ok(Key::Unit),
+            Value::List(parts) => self
+                .nested(|m| parts.to_vec().iter().map(|part| m.part_key(part)).collect::<Outcome<_>>())
+                .map(Key::Parts),
+            _ => self.key(key),
+        }
+    }
+
+    pub(super) fn unknown_item(&mut self, unknown: &Unknown, key: &Value) -> Outcome {
+        let hashed = self.part_key(key)?;
+        let suffix = match &hashed {
+            Key::Str(name) => format!("[\"{name}\"]"),
+            Key::Int(index) => format!("[{index}]"),
+            _ => "[..]".into(),
+        };
+        Ok(unknown.child(hashed, || suffix))
+    }
+
+    pub(super) fn set_unknown_item(&mut self, unknown: &Unknown, key: &Value, value: Value) -> Outcome<()> {
+        unknown.set_part(self.part_key(key)?, value);
+        Ok(())
+    }
+
+    pub(super) fn unknown_items(&mut self, unknown: &Unknown, count: usize) -> Vec<Value> {
+        (0..count as i64).map(|index| unknown.child(Key::Int(index), || format!("[{index}]"))).collect()
+    }
+
+    /// Shares the number, so that both stand for one input, but not later stores.
+    pub(super) fn copy_unknown(&mut self, unknown: &Rc<Unknown>) -> Value {
+        let parts = unknown.parts.borrow().clone();
+        if parts.iter().all(|(key, _)| *key == Key::Identity(0)) {
+            return Value::Unknown(unknown.clone());
+        }
+        let Unknown { name, doubt, number, .. } = &**unknown;
+        Value::Unknown(Rc::new(Unknown {
+            name: name.clone(),
+            doubt: *doubt,
+            number: number.clone(),
+            parts: parts.into(),
+        }))
+    }
+
+    pub(super) fn unknown_method(&mut self, unknown: &Rc<Unknown>, name: Sym, args: &Args) -> Outcome {
+        let this = Value::Unknown(unknown.clone());
+        if unknown.doubt != Doubt::Inert
+            && let Some(outcome) = self.familiar_method(unknown, &this, name, args)
+        {
+            return outcome;
+        }
+        let callee = self.unknown_attr(unknown, name);
+        self.call(&callee, args.clone())
+    }
+
+    /// Methods that mean the same on every number, vector, option or collection.
+    fn familiar_method(
+        &mut self,
+        unknown: &Unknown,
+        this: &Value,
+        name: Sym,
+        args: &Args,
+    ) -> Option<Outcome> {
+        Some(match (name.as_str(), &args.positional[..]) {
+            ("copy" | "clone" | "to_owned" | "to_vec", []) => self.duplicate(this, true),
+            (
+                "unwrap" | "expect" | "unwrap_or" | "unwrap_or_else" | "unwrap_or_default" | "ok" | "into"
+                | "parse" | "as_ref" | "as_mut" | "borrow" | "borrow_mut" | "lock" | "item" | "astype"
+                | "flatten" | "ravel" | "tolist" | "strip",
+                _,
+            ) => Ok(this.clone()),
+            ("get" | "getfloat" | "getint", [key @ Value::Str(_), ..]) => self.unknown_item(unknown, key),
+            ("len", []) => Ok(Value::int(LENGTH as i64)),
+            (
+                "iter" | "iter_mut" | "into_iter" | "par_iter" | "par_iter_mut" | "values" | "values_mut",
+                [],
+            ) => self.iterate(this),
+            ("append" | "push" | "extend" | "clear", _) => Ok(Value::Unit),
+            ("dot", [other]) => self.binary(BinaryOp::Mul, this, other),
+            ("length_squared" | "norm_squared" | "magnitude_squared" | "magnitude2", []) => {
+                self.binary(BinaryOp::Mul, this, this)
+            }
+            ("length" | "norm" | "magnitude" | "abs", []) => {
+                self.num(this).map(|number| Value::Float(self.tape.unary(crate::sim::tape::Op::Abs, number)))
+            }
+            (
+                "sqrt" | "powi" | "powf" | "sin" | "cos" | "tan" | "exp" | "ln" | "min" | "max" | "clamp"
+                | "recip" | "floor" | "ceil" | "round" | "signum" | "mul_add" | "hypot" | "atan2",
+                _,
+            ) if self.typed => {
+                let number = self.unknown_scalar(unknown);
+                self.call_method(&number, name, args.clone())
+            }
+            _ => return None,
+        })
+    }
+}
