@@ -35,6 +35,16 @@ pub enum Command {
         /// A rule's id or alias
         id: String,
     },
+    /// Run a function in the embedded interpreter and print its result as JSON
+    Eval {
+        /// A Python or Rust file
+        file: PathBuf,
+        /// A function of the file, or a Python global
+        name: String,
+        /// The function's arguments
+        #[arg(value_name = "JSON-ARRAY")]
+        arguments: Option<String>,
+    },
     /// Run a language server on standard input and output
     Server,
     /// Print a completion script for a shell

@@ -3,6 +3,7 @@
 mod args;
 mod cargo;
 mod check;
+mod eval;
 mod output;
 mod pages;
 mod server;
@@ -49,6 +50,9 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::command(*args, &terminal),
         Command::Rules { output_format } => pages::rules(output_format, &terminal),
         Command::Explain { id } => pages::explain(&id, &terminal),
+        Command::Eval { file, name, arguments } => {
+            eval::command(&file, &name, arguments.as_deref(), &terminal)
+        }
         Command::Server => server::command(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
