@@ -1,3 +1,107 @@
+//! Game and graphics engines: their clocks, input and schedules. Drawing does nothing.
+
+pub mod bevy;
+mod input;
+mod macroquad;
+mod pygame;
+mod time;
+mod vpython;
+
+use super::{Fill, Library};
+use crate::ir::{Sym, Type};
+use crate::sim::value::{Args, Doubt, Value};
+use crate::sim::{Machine, Outcome, Stop};
+
+/// A result, or nothing for a name that is not modelled.
+type Answer<T = Value> = Outcome<Option<T>>;
+
 pub struct Engines;
 
-impl super::Library for Engines {}
+#[derive(Clone, Copy)]
+enum Engine {
+    Bevy,
+    Macroquad,
+    Pygame,
+    VPython,
+}
+
+/// The engine that a path leads into, and the rest of the path.
+fn engine(path: &str) -> Option<(Engine, &str)> {
+    let (root, rest) = path.split_once('.').unwrap_or((path, ""));
+    let engine = match root {
+        "bevy" | "bevy_app" | "bevy_ecs" | "bevy_time" | "bevy_input" | "bevy_state" => Engine::Bevy,
+        "macroquad" => Engine::Macroquad,
+        "pygame" => Engine::Pygame,
+        "vpython" | "visual" | "ivisual" => Engine::VPython,
+        _ => return None,
+    };
+    Some((engine, rest))
+}
+
+impl Library for Engines {
+    fn constant(&self, m: &mut Machine, path: &str) -> Option<Outcome> {
+        match engine(path)? {
+            (Engine::Bevy, _) => bevy::constant(path).map(Ok),
+            (Engine::Macroquad, rest) => macroquad::constant(rest).map(Ok),
+            (Engine::Pygame, rest) => pygame::constant(rest).map(Ok),
+            (Engine::VPython, rest) => vpython::constant(m, rest),
+        }
+    }
+
+    fn call(&self, m: &mut Machine, path: &str, args: &Args) -> Option<Outcome> {
+        match engine(path)? {
+            (Engine::Bevy, _) => bevy::call(m, path, args),
+            (Engine::Macroquad, rest) => macroquad::call(m, rest, args),
+            (Engine::Pygame, rest) => pygame::call(m, rest, args),
+            (Engine::VPython, rest) => vpython::call(m, rest, args),
+        }
+        .transpose()
+    }
+
+    fn exported(&self, module: &str, name: &str) -> Option<String> {
+        let is_own = match engine(module)?.0 {
+            Engine::Bevy => bevy::exports(name),
+            Engine::Macroquad => macroquad::exports(name),
+            Engine::Pygame => pygame::exports(name),
+            Engine::VPython => return vpython::exported(module, name),
+        };
+        is_own.then(|| format!("{module}.{name}"))
+    }
+
+    fn method(&self, m: &mut Machine, receiver: &Value, name: Sym, args: &Args) -> Option<Outcome> {
+        match receiver {
+            Value::Object(_)
+                if let Some(outcome) = pygame::inherited(m, receiver, &name, args).transpose() =>
+            {
+                Some(outcome)
+            }
+            _ => bevy::configure(receiver, &name, args).map(Ok),
+        }
+    }
+
+    fn build(&self, m: &mut Machine, ty: &Type, fill: Fill) -> Option<Outcome> {
+        let Type::Named { path, .. } = ty else { return None };
+        match (engine(path.first()?)?.0, path.last()?.as_str()) {
+            (Engine::Pygame, name) => pygame::build(m, name, fill),
+            (Engine::Bevy, name) => bevy::build(m, name).map(Ok),
+            _ => None,
+        }
+    }
+}
+
+fn inert(name: &str) -> Value {
+    Value::unknown(name, Doubt::Inert)
+}
+
+fn last_part(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or(path)
+}
+
+/// Whether `name` is one of the words in `list`.
+fn is_among(name: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|word| word == name)
+}
+
+fn argument(args: &Args, index: usize) -> Outcome<&Value> {
+    args.positional.get(index).ok_or_else(|| Stop::unsupported("an engine's function with these arguments"))
+}

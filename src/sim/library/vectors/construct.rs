@@ -66,7 +66,7 @@ pub fn constant(spec: Spec, name: &str) -> Option<Grid> {
 pub fn construct(c: &mut Call, spec: Spec) -> Answer {
     let kind = spec.kind;
     if c.name == "default" {
-        return c.give(default(spec));
+        return super::default(c.m, spec).map(Some);
     }
     if c.name == "from" {
         let converted = convert(c, spec)?;

@@ -62,14 +62,7 @@ impl Library for Vectors {
 
     fn build(&self, m: &mut Machine, ty: &Type, fill: Fill) -> Option<Outcome> {
         let spec = Spec::of_type(ty)?;
-        let Fill::Assumed(name) = fill else {
-            let is_pose = spec.pose.is_some();
-            let size = spec.rows.unwrap_or(0).saturating_mul(spec.cols.unwrap_or(0));
-            let build = |m: &mut Machine| {
-                if is_pose { Parts::identity(spec).value(m) } else { construct::default(spec).value(m) }
-            };
-            return Some(m.charge(size).map(|()| build(m)));
-        };
+        let Fill::Assumed(name) = fill else { return Some(default(m, spec)) };
         if spec.pose.is_some() {
             let Parts { translation, rotation, scale } = Parts::identity(spec);
             let translation = assume(m, &translation, &format!("{name}.translation"));
@@ -145,6 +138,9 @@ fn function(c: &mut Call, family: Family) -> Answer {
             let made = python::construct(c, spec)?;
             return c.give(made);
         }
+        if !c.args.named.is_empty() {
+            return record(c, refined(spec, c.args)).map(Some);
+        }
         let name = if spec.kind.form == Form::Quaternion { "from_xyzw" } else { "new" };
         return construct::construct(&mut Call { m: c.m, name, args: c.args }, refined(spec, c.args));
     }
@@ -162,6 +158,20 @@ fn function(c: &mut Call, family: Family) -> Answer {
         (Family::Nalgebra | Family::Cgmath, name) => as_method(c, name),
         _ => Ok(None),
     }
+}
+
+/// `Vec2 { x, y }`.
+fn record(c: &mut Call, spec: Spec) -> Outcome {
+    let value = default(c.m, spec)?;
+    for (field, part) in &c.args.named {
+        c.m.set_attr(&value, *field, part.clone())?;
+    }
+    Ok(value)
+}
+
+fn default(m: &mut Machine, spec: Spec) -> Outcome {
+    m.charge(spec.rows.unwrap_or(0).saturating_mul(spec.cols.unwrap_or(0)))?;
+    Ok(if spec.pose.is_some() { Parts::identity(spec).value(m) } else { construct::default(spec).value(m) })
 }
 
 /// Made-up numbers of this shape. Rotations are true ones, and matrices are far from singular.

@@ -1,0 +1,27 @@
+//! The player, who presses nothing unless the run says so.
+
+use super::is_among;
+use crate::sim::Machine;
+use crate::sim::tape::{EventKind, Num};
+use crate::sim::value::Value;
+
+/// Keys whose effects do not cancel out, and that end no game.
+const HELD: &str = "W D Up Right Space KeyW KeyD ArrowUp ArrowRight";
+
+/// Asks about a key that is held, if at all, where `is_held`.
+pub fn read(m: &mut Machine, is_held: bool) -> Value {
+    m.tape.event(EventKind::InputRead);
+    Value::Bool(is_held && m.options.keys_pressed)
+}
+
+/// Whether this is a held variant of a Rust engine's `KeyCode`.
+pub fn is_held(key: &Value) -> bool {
+    key.library_path()
+        .and_then(|path| path.split_once("KeyCode."))
+        .is_some_and(|(_, name)| is_among(name, HELD))
+}
+
+pub fn pointer(m: &mut Machine) -> [Num; 2] {
+    m.tape.event(EventKind::InputRead);
+    [310.0, 230.0].map(|at| m.tape.assumed(at, "the mouse position"))
+}

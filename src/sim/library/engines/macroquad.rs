@@ -1,0 +1,96 @@
+//! macroquad's frame loop, screen and input.
+
+use super::time::FrameClock;
+use super::{Answer, argument, inert, input, is_among, last_part};
+use crate::ir::{BinaryOp, Width};
+use crate::sim::tape::{Num, Op};
+use crate::sim::value::{Args, Value};
+use crate::sim::{Machine, Outcome};
+
+const COLOURS: &str = "LIGHTGRAY GRAY DARKGRAY YELLOW GOLD ORANGE PINK RED MAROON GREEN LIME DARKGREEN SKYBLUE \
+    BLUE DARKBLUE PURPLE VIOLET DARKPURPLE BEIGE BROWN DARKBROWN WHITE BLACK BLANK MAGENTA";
+const DRAWING_TYPES: &str = "Color Conf Camera2D Camera3D Texture2D Image Font TextParams DrawTextureParams \
+    DrawRectangleParams FilterMode Mesh Vertex";
+const DRAWING_PREFIXES: [&str; 9] =
+    ["draw_", "load_", "set_", "clear_", "gl_use_", "measure_", "show_", "render_", "request_new_"];
+const OTHERS: &str = "get_frame_time get_time get_fps next_frame screen_width screen_height mouse_position \
+    mouse_wheel mouse_delta_position is_key_down is_key_pressed is_key_released is_mouse_button_down \
+    is_mouse_button_pressed is_mouse_button_released is_quit_requested get_last_key_pressed get_char_pressed \
+    KeyCode MouseButton Rect rand clamp";
+
+fn is_drawing(name: &str) -> bool {
+    is_among(name, DRAWING_TYPES) || DRAWING_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
+pub fn exports(name: &str) -> bool {
+    is_among(name, OTHERS) || is_among(name, COLOURS) || is_drawing(name)
+}
+
+pub fn constant(path: &str) -> Option<Value> {
+    is_among(last_part(path), COLOURS).then(|| inert(path))
+}
+
+/// The size of the window, which the player can change.
+#[derive(Default)]
+struct Screen(std::cell::OnceCell<[Num; 2]>);
+
+pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
+    let single = |m: &mut Machine, number| Value::Float(m.tape.convert(number, Width::F32));
+    Ok(Some(match last_part(path) {
+        "get_frame_time" => {
+            let seconds = FrameClock::frame(m, None);
+            single(m, seconds)
+        }
+        "get_time" => Value::Float(Num { width: Width::F64, ..FrameClock::now(m) }),
+        "get_fps" => {
+            let seconds = FrameClock::frame(m, None);
+            let rate = m.tape.div(Num::constant(1.0), seconds);
+            Value::Int(m.truncate(rate)?)
+        }
+        "next_frame" => {
+            FrameClock::end_frame(m, None);
+            Value::Unit
+        }
+        name @ ("screen_width" | "screen_height") => {
+            let screen = m.shared::<Screen>();
+            let size =
+                screen.0.get_or_init(|| [800.0, 600.0].map(|side| m.tape.assumed(side, "the window size")));
+            single(m, size[usize::from(name == "screen_height")])
+        }
+        "is_key_down" => {
+            let key = m.deref(argument(args, 0)?)?;
+            input::read(m, input::is_held(&key))
+        }
+        name if name.starts_with("is_") => input::read(m, false),
+        "get_last_key_pressed" | "get_char_pressed" => m.option(None),
+        "mouse_position" => Value::tuple(input::pointer(m).map(|at| single(m, at)).into()),
+        "mouse_wheel" => Value::tuple(vec![single(m, Num::constant(0.0)); 2]),
+        "gen_range" => random_between(m, argument(args, 0)?, argument(args, 1)?)?,
+        "srand" => Value::Unit,
+        "clamp" => {
+            let [value, least, most] =
+                [0, 1, 2].map(|index| argument(args, index).and_then(|arg| m.num(arg)));
+            let raised = m.tape.binary(Op::Max, value?, least?);
+            Value::Float(m.tape.binary(Op::Min, raised, most?))
+        }
+        "new" if path.ends_with("Rect.new") => {
+            let class = m.builtin_class("Rect".into());
+            let fields =
+                ["x", "y", "w", "h"].into_iter().map(Into::into).zip(args.positional.iter().cloned());
+            m.new_object(&class, None, fields.collect())
+        }
+        _ if path.split('.').any(|part| is_drawing(part) || part == "ui" || part == "audio") => inert(path),
+        _ => return Ok(None),
+    }))
+}
+
+fn random_between(m: &mut Machine, low: &Value, high: &Value) -> Outcome {
+    let draw = m.draw();
+    if let (Value::Int(low), Value::Int(high)) = (low, high) {
+        let (low, high) = (low.value as f64, high.value as f64);
+        return Ok(Value::int((low + (high - low) * draw).floor() as i64));
+    }
+    let (share, range) = (Value::Float(m.tape.random(draw)), m.binary(BinaryOp::Sub, high, low)?);
+    let offset = m.binary(BinaryOp::Mul, &range, &share)?;
+    m.binary(BinaryOp::Add, low, &offset)
+}
