@@ -1,9 +1,9 @@
 //! A call graph by name. It has too many edges, never too few, where names are reused.
 
 use super::nominate::{Nominee, nominate};
-use super::routine::{Routine, RoutineId, walk};
+use super::routine::{Routine, RoutineId, type_name, walk};
 use super::shape::callee_name;
-use crate::ir::{ExprId, ExprKind, ModuleId, Program, Sym};
+use crate::ir::{ExprId, ExprKind, Item, ModuleId, Program, Sym, Type};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -57,6 +57,26 @@ impl<'p> Model<'p> {
         let own = self.routines().filter(|(id, _)| modules.contains(&id.module));
         own.filter_map(|(id, routine)| Some((id, nominate(self.program.module(id.module), routine)?)))
             .collect()
+    }
+
+    fn items(&self) -> impl Iterator<Item = (ModuleId, &'p Item)> + use<'p> {
+        let program = self.program;
+        program.module_ids().flat_map(move |id| program.module(id).items.iter().map(move |item| (id, item)))
+    }
+
+    /// Whether the program declares a trait of this name.
+    pub fn is_trait(&self, wanted: Sym) -> bool {
+        self.items().any(|(_, item)| matches!(item, Item::Trait { name, .. } if *name == wanted))
+    }
+
+    /// The types that implement a trait, each with the module that spells it.
+    pub fn implementors(&self, wanted: Sym) -> impl Iterator<Item = (ModuleId, &'p Type)> + use<'p> {
+        self.items().filter_map(move |(module, item)| match item {
+            Item::Impl { target, of_trait: Some(of), .. } if type_name(of) == Some(wanted) => {
+                Some((module, target))
+            }
+            _ => None,
+        })
     }
 
     /// Where a function, method or class of this name is used.

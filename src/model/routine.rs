@@ -1,5 +1,6 @@
 //! The pieces of code that can be run by name: functions, methods and a module's top level.
 
+use super::shape::callee_name;
 use crate::ir::{ClassId, ExprId, ExprKind, FunctionId, Item, Module, ModuleId, Sym, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -20,6 +21,8 @@ pub struct Routine {
     /// The trait that it implements or belongs to.
     pub of_trait: Option<Sym>,
     pub is_top_level: bool,
+    /// Whether it is a Python method whose first parameter takes the instance.
+    pub binds_instance: bool,
 }
 
 impl Routine {
@@ -34,7 +37,15 @@ impl Routine {
     }
 
     fn new(function: FunctionId, name: Sym, owner: Option<Sym>) -> Self {
-        Self { function, name, owner, target: None, of_trait: None, is_top_level: false }
+        Self {
+            function,
+            name,
+            owner,
+            target: None,
+            of_trait: None,
+            is_top_level: false,
+            binds_instance: false,
+        }
     }
 
     /// Whether the language or a library calls it, where the source does not name it.
@@ -48,7 +59,12 @@ fn definitions(module: &Module, body: FunctionId, owner: Option<Sym>, found: &mu
     for id in module.descendants(module.function(body).body) {
         match *module.kind(id) {
             ExprKind::Function(function) if is_named(module, function) => {
-                found.push(Routine::new(function, module.function(function).name, owner));
+                let is_static = |id| callee_name(module, id).is_some_and(|name| name == "staticmethod");
+                let binds_instance = owner.is_some() && !module.ancestors(id).any(is_static);
+                found.push(Routine {
+                    binds_instance,
+                    ..Routine::new(function, module.function(function).name, owner)
+                });
             }
             ExprKind::Class(class) if owner.is_none() => methods(module, class, found),
             _ => {}
@@ -86,7 +102,7 @@ fn declarations(items: &[Item], outer: &Routine, found: &mut Vec<Routine>) {
     }
 }
 
-fn type_name(ty: &Type) -> Option<Sym> {
+pub fn type_name(ty: &Type) -> Option<Sym> {
     match ty {
         Type::Named { path, .. } => path.last().copied(),
         Type::Ref { to, .. } => type_name(to),

@@ -95,6 +95,8 @@ pub struct Machine<'p> {
     pub program: &'p Program,
     pub options: RunOptions,
     pub tape: Tape,
+    /// What a harness would have the made-up floats of these names be. The first entry counts.
+    pub suggested: Vec<(String, f64)>,
     /// Whether a place keeps its type, a slice is a window and a range is typed, as in Rust.
     pub(super) typed: bool,
     pub(super) control: Control,
@@ -115,6 +117,7 @@ impl<'p> Machine<'p> {
             program,
             tape: if options.tracing { Tape::recording(options.loop_budget) } else { Tape::default() },
             options,
+            suggested: Vec::new(),
             typed: program.modules.first().is_some_and(|module| module.source.language == Language::Rust),
             control: Control::default(),
             names: Names::new(program),

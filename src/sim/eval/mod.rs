@@ -26,6 +26,7 @@ mod iterate;
 mod json;
 mod method;
 mod operators;
+mod outside;
 mod paths;
 mod pattern;
 mod types;

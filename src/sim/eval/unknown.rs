@@ -18,7 +18,7 @@ const LONGEST_NAME: usize = 80;
 const MOST_PARTS: usize = 256;
 
 /// The last word of a name such as `config["dt"]` or `self.time_step()`.
-fn last_word(name: &str) -> &str {
+pub(super) fn last_word(name: &str) -> &str {
     name.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
         .find(|word| !word.is_empty())
         .unwrap_or(name)
@@ -118,12 +118,9 @@ impl Machine<'_> {
 
     fn make_number(&mut self, unknown: &Unknown, value: f64) -> Num {
         let word = last_word(&unknown.name);
-        let known = self.options.known.iter().find(|(name, _)| *name == unknown.name);
-        let known = known.or_else(|| self.options.known.iter().find(|(name, _)| last_word(name) == word));
-        let number = match (known, unknown.doubt) {
-            (_, Doubt::Unmodelled) => self.tape.opaque(value, &unknown.name),
-            (Some(&(_, value)), _) => self.tape.derived(value, Default::default()),
-            (None, _) => self.tape.assumed(value, &unknown.name),
+        let number = match unknown.doubt {
+            Doubt::Unmodelled => self.tape.opaque(value, &unknown.name),
+            _ => self.input(value, &unknown.name),
         };
         unknown.number.set(Some(number));
         if unknown.doubt != Doubt::Unmodelled && !word.starts_with(|first: char| first.is_ascii_digit()) {

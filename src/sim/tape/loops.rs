@@ -103,6 +103,14 @@ impl Tape {
         !self.open.is_empty()
     }
 
+    /// Drops the loops and events so far, which only prepared a harness's inputs.
+    pub fn forget_set_up(&mut self) {
+        self.loops.clear();
+        self.loop_counts.clear();
+        self.binding_counts.clear();
+        self.events.clear();
+    }
+
     /// Closes the loops that a halted run left open.
     pub fn close_loops(&mut self) {
         while let Some(open) = self.open.last_mut() {

@@ -2,13 +2,14 @@
 
 use crate::ir::{ModuleId, Program, Site};
 use crate::model::Nominee;
-use crate::sim::tape::{EventKind, LoopRun, Tape};
+use crate::sim::tape::{EventKind, LoopRun, NodeId, Tape};
 use rustc_hash::FxHashSet;
 
 /// A loop with fewer passes shows no step.
 pub const FEWEST_PASSES: usize = 4;
 
 /// The expressions that worked on numbers from an earlier pass of some loop, or inverted in one.
+#[derive(Default)]
 pub struct Coverage(FxHashSet<Site>);
 
 impl Coverage {
@@ -19,6 +20,23 @@ impl Coverage {
         }
         let inversions = tape.events.iter().filter(|event| matches!(event.kind, EventKind::Inversion(_)));
         sites.extend(inversions.filter(|event| event.in_loop.is_some()).map(|event| event.site));
+        Self(sites)
+    }
+
+    pub fn of_loop(tape: &Tape, run: &LoopRun) -> Self {
+        let mut sites = FxHashSet::default();
+        note_carried(tape, run, &mut sites);
+        Self(sites)
+    }
+
+    /// Every expression that computed a number from `first` on, whether in a loop or not.
+    pub fn executed(tape: &Tape, first: NodeId) -> Self {
+        let (mut sites, mut last_site) = (FxHashSet::default(), None);
+        for node in tape.nodes.iter().skip(first as usize).filter(|node| !node.op.is_leaf()) {
+            if last_site.replace(node.site) != Some(node.site) {
+                sites.insert(node.site);
+            }
+        }
         Self(sites)
     }
 

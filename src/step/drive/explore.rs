@@ -4,28 +4,53 @@
 //! the same findings alone as with its project. Nominees that choose the same run share it.
 
 use super::coverage::{Coverage, FEWEST_PASSES};
+use super::harness::{Harness, Style, has_loop, takes_callback};
 use super::{Entry, Run, run, shrink};
 use crate::ir::{ModuleId, Program};
-use crate::model::{Model, Nominee, RoutineId};
+use crate::model::{Model, Nominee, Promise, RoutineId};
 use crate::sim::RunOptions;
 use crate::sim::tape::{Ending, EventKind, LoopRun};
 use rustc_hash::FxHashMap;
 
 /// How many drivers in other files are run for one nominee, besides its own file's.
 const MOST_DRIVERS: usize = 3;
+/// How many callers up a harness may start.
+const MOST_CALLERS: usize = 3;
 
 /// Makes the runs that exercise the likely steps of the `focus` modules, one at a time.
 pub fn explore(program: &Program, focus: &[ModuleId], options: &RunOptions, visit: &mut dyn FnMut(Run)) {
     let model = Model::new(program);
-    let mut explorer = Explorer { model: &model, options, visit, done: FxHashMap::default() };
-    let mut unreached = Vec::new();
-    for (id, nominee) in model.nominees(focus) {
-        let mut reached = false;
-        for entry in drivers(&model, id) {
-            reached |= explorer.exercises(&entry, id, &nominee);
+    let mut explorer =
+        Explorer { model: &model, options, visit, done: Default::default(), plans: Default::default() };
+    let nominees = model.nominees(focus);
+    let by_drivers: Vec<_> = nominees.iter().map(|(id, nominee)| explorer.drive(*id, nominee)).collect();
+    for ((id, nominee), is_settled) in nominees.iter().zip(by_drivers) {
+        if nominee.promise >= Promise::Fair {
+            explorer.harness(*id, nominee, is_settled);
         }
-        unreached.push((id, nominee, reached));
     }
+}
+
+/// What a harness may call to reach a routine: its outermost caller short of a driver, its nearest
+/// caller, then the routine itself.
+fn ways_in(model: &Model, id: RoutineId) -> Vec<RoutineId> {
+    let is_callable = |id: &RoutineId| !model.routine(*id).is_top_level && !is_main(model, *id);
+    let mut chain = vec![id];
+    while let Some(&inner) = chain.last().filter(|_| chain.len() <= MOST_CALLERS) {
+        let callers = model.uses(inner).filter(|site| site.is_call).map(|site| site.caller);
+        let fresh = callers.filter(|caller| is_callable(caller) && !chain.contains(caller));
+        let Some(caller) = fresh.min_by_key(|caller| caller.module != inner.module) else { break };
+        chain.push(caller);
+    }
+    let mut ways: Vec<_> =
+        [chain.last(), chain.get(1), Some(&id)].into_iter().flatten().copied().filter(is_callable).collect();
+    ways.dedup();
+    ways
+}
+
+fn is_main(model: &Model, id: RoutineId) -> bool {
+    let routine = model.routine(id);
+    model.program.module(id.module).body.is_none() && routine.name == "main" && routine.owner.is_none()
 }
 
 /// The scripts and `main` functions that lead to a routine: its own file's, then the nearest.
@@ -33,10 +58,10 @@ fn drivers(model: &Model, id: RoutineId) -> Vec<Entry> {
     let mut callers = model.callers(id, true);
     callers.sort_by_key(|caller| caller.module != id.module);
     let entry = |caller: &RoutineId| {
-        let (routine, module) = (model.routine(*caller), model.program.module(caller.module));
-        let is_main = module.body.is_none() && routine.name == "main" && routine.owner.is_none();
-        let script = routine.is_top_level.then_some(Entry::Script(caller.module));
-        script.or(is_main.then_some(Entry::Main(caller.module))).map(|entry| (caller.module, entry))
+        let script = model.routine(*caller).is_top_level.then_some(Entry::Script(caller.module));
+        script
+            .or(is_main(model, *caller).then_some(Entry::Main(caller.module)))
+            .map(|entry| (caller.module, entry))
     };
     let found: Vec<_> = callers.iter().filter_map(entry).collect();
     let own = found.iter().filter(|(module, _)| *module == id.module).count();
@@ -47,33 +72,83 @@ struct Explorer<'a> {
     model: &'a Model<'a>,
     options: &'a RunOptions,
     visit: &'a mut dyn FnMut(Run),
-    done: FxHashMap<Entry, Vec<Coverage>>,
+    done: FxHashMap<Entry, Record>,
+    plans: FxHashMap<(RoutineId, Style), (Coverage, Option<Harness>)>,
+}
+
+/// What the runs of one entry showed.
+#[derive(Default)]
+struct Record {
+    stepped: Vec<Coverage>,
+    /// All that a driver executed, where it took steps and ran to its end.
+    executed: Coverage,
 }
 
 impl Explorer<'_> {
+    /// Runs a nominee's drivers. True if they exercise it, or show that it only sets a step up.
+    fn drive(&mut self, id: RoutineId, nominee: &Nominee) -> bool {
+        let mut is_settled = false;
+        for entry in drivers(self.model, id) {
+            is_settled |= self.exercises(&entry, id, nominee);
+        }
+        is_settled
+    }
+
+    fn harness(&mut self, id: RoutineId, nominee: &Nominee, is_settled: bool) {
+        if !is_settled {
+            let ways = ways_in(self.model, id).into_iter().map(|way| (way, Style::Project));
+            let mut ways = ways.chain([(id, Style::Invented)]);
+            ways.any(|(way, style)| self.exercises_from(way, style, id, nominee));
+        }
+        // The project's own equation may hide a fault: one that ignores the time, for instance.
+        if takes_callback(self.model, id) {
+            self.exercises_from(id, Style::Invented, id, nominee);
+        }
+    }
+
+    fn exercises_from(&mut self, way: RoutineId, style: Style, id: RoutineId, nominee: &Nominee) -> bool {
+        let (model, options) = (self.model, self.options);
+        if model.routine(way).is_top_level || is_main(model, way) {
+            return false;
+        }
+        let (reached, plan) =
+            self.plans.entry((way, style)).or_insert_with(|| Harness::plan(model, way, style, options));
+        let is_promising =
+            reached.includes(model.program, id.module, nominee) || (way == id && has_loop(model, id));
+        plan.clone()
+            .filter(|_| is_promising)
+            .is_some_and(|plan| self.exercises(&Entry::Harness(plan), id, nominee))
+    }
+
     /// Whether an entry runs a nominee as a step. The first to ask makes the run.
     fn exercises(&mut self, entry: &Entry, id: RoutineId, nominee: &Nominee) -> bool {
         if !self.done.contains_key(entry) {
-            let coverage = self.attempt(entry);
-            self.done.insert(entry.clone(), coverage);
+            let record = self.attempt(entry);
+            self.done.insert(entry.clone(), record);
         }
-        let mut runs = self.done.get(entry).into_iter().flatten();
-        runs.any(|coverage| coverage.includes(self.model.program, id.module, nominee))
+        let mut seen = self
+            .done
+            .get(entry)
+            .into_iter()
+            .flat_map(|record| record.stepped.iter().chain([&record.executed]));
+        seen.any(|coverage| coverage.includes(self.model.program, id.module, nominee))
     }
 
-    fn attempt(&mut self, entry: &Entry) -> Vec<Coverage> {
+    fn attempt(&mut self, entry: &Entry) -> Record {
         let (first, coverage) = self.run_within_budget(entry);
         let reads_input = first.tape.events.iter().any(|event| matches!(event.kind, EventKind::InputRead));
         let pressed = RunOptions { keys_pressed: true, ..first.options.clone() };
-        let mut covered = vec![coverage];
+        let is_whole = !first.from_harness && first.halted.is_none() && !coverage.is_empty();
+        let executed = if is_whole { Coverage::executed(&first.tape, 0) } else { Coverage::default() };
+        let mut record = Record { stepped: vec![coverage], executed };
         let again = reads_input && !first.options.keys_pressed;
         (self.visit)(first);
         if again {
             let second = run(self.model.program, entry, pressed);
-            covered.push(Coverage::of(&second.tape));
+            record.stepped.push(Coverage::of(&second.tape));
             (self.visit)(second);
         }
-        covered
+        record
     }
 
     /// Shrinks a system that uses up the budget before it has taken a few steps.

@@ -2,7 +2,10 @@
 
 mod coverage;
 mod explore;
+mod harness;
 mod shrink;
+#[cfg(test)]
+mod tests;
 
 pub use explore::explore;
 
@@ -18,6 +21,7 @@ pub enum Entry {
     Script(ModuleId),
     /// A module's `main` function.
     Main(ModuleId),
+    Harness(harness::Harness),
 }
 
 /// One traced run.
@@ -51,6 +55,7 @@ pub fn run(program: &Program, entry: &Entry, options: RunOptions) -> Run {
 
 fn start(m: &mut Machine, entry: &Entry) -> Outcome<()> {
     match entry {
+        Entry::Harness(harness) => harness.run(m),
         Entry::Script(module) => m.run_module(*module, true),
         Entry::Main(module) => {
             let main = m.global(*module, "main".into())?;

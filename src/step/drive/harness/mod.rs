@@ -1,0 +1,135 @@
+//! Calls a function that no driver reaches, with the project's own inputs where it has any.
+//!
+//! A short trial shows how the function is to be called: which made-up input is its timestep, and
+//! whether it takes one step or holds the whole loop. The run proper follows that plan.
+
+mod feedback;
+mod generics;
+mod inputs;
+mod numbers;
+mod slice;
+mod timestep;
+mod typed;
+mod untyped;
+mod usage;
+
+use super::coverage::Coverage;
+use crate::ir::{ExprKind, Program, Site};
+use crate::model::{Model, RoutineId};
+use crate::sim::tape::{LoopKind, LoopRun, Tape};
+use crate::sim::{Machine, Outcome, RunOptions};
+use feedback::Feedback;
+use inputs::{Call, Inputs};
+pub use usage::{has_loop, takes_callback};
+
+const MOST_PASSES: usize = 2000;
+/// A loop with fewer passes is taken for substeps or iterations within one step.
+const FEWEST_OWN_PASSES: usize = 10;
+
+/// Where a harness looks for its inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Style {
+    /// Call sites, defaults and constructors. What they leave empty is filled in.
+    Project,
+    /// Nowhere: everything is made up, and each callback is a test equation.
+    Invented,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Harness {
+    pub routine: RoutineId,
+    pub style: Style,
+    /// The made-up input that acts as the timestep, and so must be small.
+    timestep: Option<String>,
+    /// How often to call. Once means that the routine holds its own loop.
+    calls: usize,
+}
+
+impl Harness {
+    /// Makes the trial. Gives what it reached, and a plan unless there is nothing to repeat.
+    pub fn plan(
+        model: &Model,
+        routine: RoutineId,
+        style: Style,
+        options: &RunOptions,
+    ) -> (Coverage, Option<Self>) {
+        let mut harness = Self { routine, style, timestep: None, calls: 2 };
+        let brief = RunOptions {
+            work_budget: options.work_budget / 8,
+            loop_budget: options.loop_budget / 40,
+            ..options.clone()
+        };
+        let mut machine = Machine::new(model.program, brief);
+        let mut starts = Vec::new();
+        // A trial that fails midway has still shown what it has shown.
+        harness.drive(&mut machine, model, &mut starts).ok();
+        let tape = machine.finish();
+        let Some(&first) = starts.first() else { return (Coverage::default(), None) };
+        harness.timestep = timestep::find(&tape, first).and_then(|leaf| timestep::made_up_name(&tape, leaf));
+        let own_loop = tape.loops.iter().any(|run| is_time_loop(model.program, &tape, run));
+        let carries = starts.get(1).is_some_and(|&second| numbers::carries(&tape, first..second));
+        harness.calls = if !own_loop && carries { MOST_PASSES } else { 1 };
+        let may_loop = !tape.loops.is_empty() || usage::has_loop(model, routine);
+        (Coverage::executed(&tape, first), (harness.calls > 1 || may_loop).then_some(harness))
+    }
+
+    pub fn run(&self, m: &mut Machine) -> Outcome<()> {
+        self.drive(m, &Model::new(m.program), &mut Vec::new())
+    }
+
+    /// Notes in `starts` where each call begins on the tape.
+    fn drive<'p>(&self, m: &mut Machine<'p>, model: &Model<'p>, starts: &mut Vec<u32>) -> Outcome<()> {
+        let body = m.program.module(self.routine.module).function(self.routine.function).body;
+        let site = Site::new(self.routine.module, body);
+        m.suggested.extend(self.timestep.clone().map(|name| (name, timestep::SMALL)));
+        let mut call = Inputs::new(model, self.style).prepare(m, self.routine)?;
+        // What the set-up ran is for its own driver to show.
+        m.tape.forget_set_up();
+        m.options.work_budget += m.tape.work;
+        m.tape.site = site;
+        if self.calls == 1 {
+            starts.push(m.tape.position());
+            return call.make(m).map(drop);
+        }
+        let is_trial = self.calls < MOST_PASSES;
+        if !is_trial {
+            m.tape.begin_loop(site, LoopKind::Harness);
+        }
+        let outcome = self.repeat(m, &mut call, site, starts);
+        if !is_trial {
+            m.tape.end_loop();
+        }
+        outcome
+    }
+
+    fn repeat(&self, m: &mut Machine, call: &mut Call, site: Site, starts: &mut Vec<u32>) -> Outcome<()> {
+        let before = Feedback::observe(m, call);
+        let mut feedback = None;
+        while starts.len() < self.calls && m.tape.next_pass() {
+            starts.push(m.tape.position());
+            m.tape.site = site;
+            let result = call.make(m)?;
+            m.tape.site = site;
+            let found = match &mut feedback {
+                Some(found) => found,
+                none => none.insert(Feedback::find(m, call, &before, &result, starts[0])),
+            };
+            found.apply(m, call, &result)?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether a loop advances a state over many passes, rather than sweeping over its parts.
+fn is_time_loop(program: &Program, tape: &Tape, run: &LoopRun) -> bool {
+    let module = program.module(run.site.module());
+    let is_sweep = match program.kind(run.site) {
+        ExprKind::For { .. } => usage::is_sweep(module, run.site.expr()),
+        ExprKind::While { .. } => false,
+        _ => true,
+    };
+    run.within.is_empty()
+        && run.starts.len() >= FEWEST_OWN_PASSES
+        && !is_sweep
+        && !Coverage::of_loop(tape, run).is_empty()
+}

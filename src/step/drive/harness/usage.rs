@@ -1,0 +1,173 @@
+//! What a function's body says about its parameters.
+
+use crate::ir::{BinaryOp, ExprId, ExprKind, Function, Module, ParamKind, Program, Sym, Type};
+use crate::model::{Model, RoutineId, callee_name, place, walk};
+
+fn code(program: &Program, id: RoutineId) -> (&Module, &Function) {
+    let module = program.module(id.module);
+    (module, module.function(id.function))
+}
+
+fn is_variable(module: &Module, id: ExprId, wanted: Sym) -> bool {
+    matches!(module.kind(module.peel(id)), ExprKind::Local { name, .. } if *name == wanted)
+}
+
+fn mentions(module: &Module, root: ExprId, wanted: Sym) -> bool {
+    let is_it = |id| matches!(module.kind(id), ExprKind::Local { name, .. } | ExprKind::Global(name) | ExprKind::Attr(_, name) if *name == wanted);
+    module.descendants(root).into_iter().any(is_it)
+}
+
+/// Whether an expression calls one of the function's parameters.
+fn calls_param(module: &Module, function: &Function, id: ExprId) -> bool {
+    let ExprKind::Call { callee, .. } = module.kind(id) else { return false };
+    function.params.iter().any(|param| is_variable(module, *callee, param.name))
+}
+
+pub fn is_called(program: &Program, id: RoutineId, name: Sym) -> bool {
+    let (module, function) = code(program, id);
+    let calls =
+        |id| matches!(module.kind(id), ExprKind::Call { callee, .. } if is_variable(module, *callee, name));
+    module.descendants(function.body).into_iter().any(calls)
+}
+
+/// Whether a routine works on whatever equation it is given: a function, or a generic system.
+pub fn takes_callback(model: &Model, id: RoutineId) -> bool {
+    let (module, function) = code(model.program, id);
+    let is_trait = |ty: &Type| matches!(ty, Type::Named { path, .. } if path.last().is_some_and(|&name| is_system_trait(model, name)));
+    let is_bound = |bound: &Type| matches!(bound, Type::Function { .. }) || is_trait(bound);
+    function.generics.iter().any(|(_, bounds)| bounds.iter().any(is_bound))
+        || module.descendants(function.body).into_iter().any(|id| calls_param(module, function, id))
+}
+
+/// Whether a trait is the program's own, and more than a name for what a float can do.
+pub fn is_system_trait(model: &Model, name: Sym) -> bool {
+    // A blanket `impl<T: Float> Scalar for T` names a type that the program does not define.
+    let is_defined = |name: Sym| {
+        model.program.modules.iter().flat_map(|module| &module.classes).any(|class| class.name == name)
+    };
+    let is_number = |ty: &Type| match ty {
+        Type::Named { path, args } => args.is_empty() && matches!(path[..], [only] if !is_defined(only)),
+        _ => matches!(ty, Type::Float(_)),
+    };
+    model.is_trait(name) && !model.implementors(name).any(|(_, target)| is_number(target))
+}
+
+pub fn has_loop(model: &Model, id: RoutineId) -> bool {
+    let module = model.program.module(id.module);
+    let mut found = false;
+    walk(module, model.routine(id), &mut |_, around| found |= around.is_some());
+    found
+}
+
+/// Whether a parameter only goes to the callback, alone or plus something, as the time does.
+pub fn is_time(program: &Program, id: RoutineId, index: usize) -> bool {
+    let (module, function) = code(program, id);
+    let Some(param) = function.params.get(index).filter(|param| param.kind == ParamKind::Plain) else {
+        return false;
+    };
+    let goes_to_callback = |id: ExprId| {
+        let is_passed_on = |id: &ExprId| {
+            matches!(
+                module.kind(*id),
+                ExprKind::Binary(BinaryOp::Add, ..) | ExprKind::Copy(_) | ExprKind::Expect(..)
+            )
+        };
+        module.ancestors(id).skip(1).find(|id| !is_passed_on(id)).is_some_and(|user| {
+            match module.kind(user) {
+                ExprKind::Call { callee, .. } => {
+                    module.peel(*callee) != id && calls_param(module, function, user)
+                }
+                ExprKind::Method { receiver, .. } => *receiver != id && place(module, *receiver).is_some(),
+                _ => false,
+            }
+        })
+    };
+    let is_use =
+        |id: &ExprId| matches!(module.kind(*id), ExprKind::Local { name, .. } if *name == param.name);
+    let uses: Vec<_> = module.descendants(function.body).into_iter().filter(is_use).collect();
+    !uses.is_empty() && uses.into_iter().all(goes_to_callback)
+}
+
+/// The parameter whose own variable is item `index` of the tuple that the function returns.
+pub fn returned_param(program: &Program, id: RoutineId, index: usize) -> Option<usize> {
+    let (module, function) = code(program, id);
+    let item = module.descendants(function.body).into_iter().rev().find_map(|id| match module.kind(id) {
+        ExprKind::Sequence(_, items) => items.get(index).copied(),
+        _ => None,
+    })?;
+    function.params.iter().position(|param| is_variable(module, item, param.name))
+}
+
+/// Whether a `for` goes over the parts of a state: it writes to its item, or at its bare index.
+pub fn is_sweep(module: &Module, id: ExprId) -> bool {
+    let ExprKind::For { target, body, .. } = module.kind(id) else { return false };
+    let mut variables = Vec::new();
+    target.each_expr(&mut |id| variables.extend(place(module, id).and_then(|place| place.first().copied())));
+    let is_own = |id| variables.iter().any(|&name| is_variable(module, id, name));
+    let is_part = |id: ExprId| {
+        let inside = module.descendants(id).into_iter();
+        inside.into_iter().any(|id| match *module.kind(id) {
+            ExprKind::Index(base, key) => is_own(base) || is_own(key),
+            ExprKind::Attr(base, _) | ExprKind::Deref(base) => is_own(base),
+            _ => false,
+        })
+    };
+    module.descendants(*body).into_iter().any(|id| match *module.kind(id) {
+        ExprKind::Update { target, .. } => is_part(target),
+        ExprKind::Method { receiver, .. } => is_own(receiver) || is_part(receiver),
+        _ => false,
+    })
+}
+
+/// What an integer of this name counts, going by its uses in a module.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Count {
+    /// The passes of a loop that indexes nothing with them.
+    Steps,
+    /// The items of a collection.
+    Items,
+}
+
+pub fn count(module: &Module, root: Option<ExprId>, name: Sym) -> Option<Count> {
+    let all = || (0..module.exprs.len() as u32).map(ExprId).collect();
+    let counted = |id: ExprId| {
+        let ExprKind::For { target, items, body, .. } = module.kind(id) else { return None };
+        let is_range = |id| {
+            let bound = |end: ExprId| is_count_of(module, end, name);
+            match module.kind(id) {
+                ExprKind::Range { end, .. } => end.is_some_and(bound),
+                ExprKind::Call { args, .. } => {
+                    callee_name(module, id).is_some_and(|name| name.ends_with("range"))
+                        && args.iter().any(|arg| bound(arg.value()))
+                }
+                _ => false,
+            }
+        };
+        let mut indexes = false;
+        target.each_expr(&mut |variable| {
+            let Some(variable) = place(module, variable).and_then(|place| place.first().copied()) else {
+                return;
+            };
+            let is_key =
+                |id| matches!(module.kind(id), ExprKind::Index(_, key) if mentions(module, *key, variable));
+            indexes |= module.descendants(*body).into_iter().any(is_key);
+        });
+        module.descendants(*items).into_iter().any(is_range).then_some(if indexes {
+            Count::Items
+        } else {
+            Count::Steps
+        })
+    };
+    root.map_or_else(all, |root| module.descendants(root)).into_iter().filter_map(counted).max()
+}
+
+/// Whether a bound is the name itself, give or take a constant.
+fn is_count_of(module: &Module, bound: ExprId, name: Sym) -> bool {
+    match *module.kind(module.peel(bound)) {
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, left, _) | ExprKind::Cast(left, _) => {
+            is_count_of(module, left, name)
+        }
+        ExprKind::Local { name: found, .. } | ExprKind::Attr(_, found) => found == name,
+        _ => false,
+    }
+}

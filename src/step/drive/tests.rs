@@ -1,0 +1,109 @@
+//! What gets run for small programs of each kind.
+
+use super::*;
+use crate::sim::tape::{LoopKind, Op};
+use crate::source::{Language, SourceFile};
+use std::sync::Arc;
+
+fn runs(language: Language, text: &str) -> Vec<Run> {
+    let source = Arc::new(SourceFile::from_text("code", language, text.to_owned()));
+    let module = Arc::new(crate::lower::lower(source).module);
+    let program = Program { modules: vec![module], paths: vec![vec!["code".into()]] };
+    let mut runs = Vec::new();
+    explore(&program, &[ModuleId(0)], &RunOptions::default(), &mut |run| runs.push(run));
+    runs
+}
+
+fn harness(language: Language, text: &str) -> Run {
+    let run = runs(language, text).into_iter().find(|run| run.from_harness).expect("a harness run");
+    assert_eq!(run.halted, None);
+    assert!(!coverage::Coverage::of(&run.tape).is_empty());
+    run
+}
+
+/// Each made-up input with its value.
+fn assumed(run: &Run) -> Vec<(&str, f64)> {
+    let made_up = run.tape.nodes.iter().filter(|node| node.op == Op::Assumed);
+    made_up.map(|node| (run.tape.notes[node.a as usize].as_str(), node.value)).collect()
+}
+
+fn is_repeated(run: &Run) -> bool {
+    run.tape.loops.iter().any(|it| it.kind == LoopKind::Harness && it.starts.len() > 100)
+}
+
+const STEP: &str = "def step(x, v, h, k):\n    v = v - k * x * h\n    return x + v * h, v\n";
+
+#[test]
+fn a_script_that_takes_steps_needs_no_harness() {
+    let runs = runs(
+        Language::Python,
+        &format!("{STEP}x = v = 1.0\nfor _ in range(9):\n    x, v = step(x, v, 0.1, 2.0)\n"),
+    );
+    assert_eq!(runs.iter().map(|run| run.from_harness).collect::<Vec<_>>(), [false]);
+}
+
+#[test]
+fn returned_state_is_fed_back_and_only_the_timestep_is_small() {
+    let run = harness(Language::Python, STEP);
+    assert!(is_repeated(&run));
+    let small: Vec<_> = assumed(&run).into_iter().filter(|(_, value)| *value < 0.1).collect();
+    assert_eq!(small, [("h", 0.01)]);
+}
+
+#[test]
+fn arguments_come_from_a_call_site() {
+    let caller =
+        "def check():\n    rate = 50\n    stiffness = 3.5\n    assert step(1.0, 0.5, 1 / rate, stiffness)\n";
+    let run = harness(Language::Python, &format!("{STEP}{caller}"));
+    assert!(is_repeated(&run));
+    assert_eq!(assumed(&run), []);
+}
+
+#[test]
+fn a_script_that_exits_early_falls_through_to_a_harness() {
+    let script = "import sys\nif len(sys.argv) < 9:\n    sys.exit(1)\nx = v = 1.0\nwhile True:\n    x, v = step(x, v, 0.1, 2.0)\n";
+    assert!(is_repeated(&harness(Language::Python, &format!("{STEP}{script}"))));
+}
+
+#[test]
+fn a_function_with_its_own_loop_is_called_once() {
+    let text = "def fall(y, v, h, n):\n    for _ in range(n):\n        v -= y * h\n        y += v * h\n    return y, v\n";
+    let run = harness(Language::Python, text);
+    assert_eq!(run.tape.loops.iter().map(|it| it.kind).collect::<Vec<_>>(), [LoopKind::Counted(Some(200))]);
+}
+
+#[test]
+fn a_struct_is_built_by_its_constructor_and_its_empty_list_is_filled() {
+    let text = "pub struct P { x: f32, v: f32 }
+        pub struct World { k: f32, all: Vec<P> }
+        impl World {
+            pub fn new() -> Self { Self { k: 3.0, all: Vec::new() } }
+            pub fn step(&mut self, h: f32) {
+                for p in &mut self.all { p.v -= self.k * p.x * h; p.x += p.v * h; }
+            }
+        }";
+    let run = harness(Language::Rust, text);
+    let names: Vec<_> = assumed(&run).into_iter().map(|(name, _)| name).collect();
+    assert!(is_repeated(&run) && names.contains(&"self.all[2].x") && !names.contains(&"self.k"), "{names:?}");
+}
+
+#[test]
+fn a_generic_integrator_also_meets_the_test_equation_and_its_time_advances() {
+    let text = "fn step<F: Fn(f64, f64) -> f64>(f: F, t: f64, y: f64, h: f64) -> f64 {
+            y + h * f(t + 0.5 * h, y + 0.5 * h * f(t, y))
+        }
+        fn main() { let mut y = 1.0; for _ in 0..9 { y = step(|_, y| -y, 0.0, y, 0.1); } }";
+    let run = harness(Language::Rust, text);
+    let times = run.tape.bindings.iter().filter(|binding| binding.name == "t");
+    let times: Vec<_> = times.map(|binding| run.tape.node(binding.node).value).collect();
+    assert!(is_repeated(&run) && (times[2] - times[1] - 0.01).abs() < 1e-12, "{times:?}");
+}
+
+#[test]
+fn a_system_too_large_for_the_budget_is_shrunk() {
+    let text = "N = 3000\nx = [0.5 * i for i in range(N)]\nv = [0.0] * N\nwhile True:\n    for i in range(N):
+        v[i] += sum([x[j] - x[i] for j in range(N)]) * 0.001\n    for i in range(N):\n        x[i] += v[i] * 0.001\n";
+    let run = &runs(Language::Python, text)[0];
+    assert_eq!(run.options.overrides.len(), 1);
+    assert!(run.tape.loops.iter().any(|it| it.kind == LoopKind::Open && it.starts.len() >= 4));
+}
