@@ -116,6 +116,10 @@ impl Lowering {
                 (ExprKind::Sequence(SequenceKind::Tuple, self.values(&tuple.elems)), tuple.paren_token.span)
             }
             Expr::Array(array) => {
+                let (length, span) = (array.elems.len(), self.span(array.bracket_token.span.join()));
+                let literal = || self.module.push(ExprKind::Int(length as i64, IntType::default()), span);
+                self.hints.lengths.entry(length).or_insert_with(literal);
+
                 (ExprKind::Sequence(SequenceKind::Array, self.values(&array.elems)), array.bracket_token.span)
             }
             Expr::Repeat(array) => {

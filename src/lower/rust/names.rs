@@ -195,10 +195,8 @@ impl Names {
             return None;
         };
         // A module and a function may share a name, as in `use step::step`.
-        if self.scopes[scope].entries.contains_key(&name) {
-            if let Some(meaning) = local {
-                self.scopes[scope].entries.insert(name, meaning);
-            }
+        if let Some(known) = self.scopes[scope].entries.get_mut(&name) {
+            *known = local.unwrap_or(*known);
             return local.is_none().then_some(Import { name: Some(name), path });
         }
         let repeated = self.imported.get(&path).map(|&name| Meaning::Item(name));

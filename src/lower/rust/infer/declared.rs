@@ -2,7 +2,7 @@
 
 use super::table::{Head, Ty};
 use super::{Hints, Inference, library};
-use crate::ir::{Class, ClassId, ExprKind, Field, Function, FunctionId, Item, Module, Sym, Type};
+use crate::ir::{Class, ClassId, ExprId, ExprKind, Field, Function, FunctionId, Item, Module, Sym, Type};
 use rustc_hash::FxHashMap;
 
 /// Bounds the expansion of aliases, which may be cyclic in code that does not compile.
@@ -91,14 +91,7 @@ impl<'m> Inference<'m> {
             Type::Tuple(items) => (Head::Tuple, items.iter().map(|item| part(self, item)).collect()),
             Type::Slice(item) => (Head::Slice, vec![part(self, item)]),
             Type::Array(item, length) => {
-                // Another function's const parameter means nothing here.
-                let is_foreign = |name: &Sym| {
-                    generics.iter().any(|(own, ty)| own == name && self.table.head(*ty).is_none())
-                };
-                let length = length.filter(
-                    |&id| !matches!(self.module.kind(id), ExprKind::Global(name) if is_foreign(name)),
-                );
-                (Head::Array(length), vec![part(self, item)])
+                (Head::Array, vec![part(self, item), self.length(*length, generics)])
             }
             Type::Function { params, returns } => {
                 (Head::Function, params.iter().chain([&**returns]).map(|ty| part(self, ty)).collect())
@@ -126,6 +119,19 @@ impl<'m> Inference<'m> {
             }
         };
         self.table.known(head, args)
+    }
+
+    pub(super) fn length(&mut self, length: Option<ExprId>, generics: &[(Sym, Ty)]) -> Ty {
+        let Some(length) = length else { return self.table.fresh() };
+        let parameter = match self.module.kind(length) {
+            ExprKind::Global(name) => generics.iter().find(|(own, _)| own == name),
+            _ => None,
+        };
+        match parameter {
+            // A const parameter can be spelled only inside its own function.
+            Some((name, ty)) if self.table.head(*ty).and_then(Head::name) != Some(name.as_str()) => *ty,
+            _ => self.table.plain(Head::Length(length)),
+        }
     }
 
     fn import_named(&mut self, path: &[Sym], mut args: Vec<Ty>) -> Ty {

@@ -270,9 +270,9 @@ impl Inference<'_> {
             [.., float, "consts", _] => return Some((self.import(&primitive(float)?), true)),
             _ => return None,
         };
-        let item = self.table.fresh();
+        let (item, length) = (self.table.fresh(), self.table.fresh());
         let (result, array) =
-            (self.table.named("Result", vec![item]), self.table.known(Head::Array(None), vec![item]));
+            (self.table.named("Result", vec![item]), self.table.known(Head::Array, vec![item, length]));
         let variables = [result, array, item, item, item];
         Some((self.read(&mut Reader { letters: signature.chars(), variables })?, is_closed))
     }

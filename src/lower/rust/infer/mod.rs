@@ -13,7 +13,7 @@ mod walk;
 use crate::ir::{ExprId, ExprKind, Function, FunctionId, IntType, Module, Pattern, Sym, Type};
 use constraint::Constraint;
 use declared::Declared;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use table::{Head, Table, Ty};
 
 /// What lowering knows that the IR does not show yet.
@@ -23,6 +23,8 @@ pub struct Hints {
     pub reads: Vec<ExprId>,
     /// Each function that is not a closure, with the type that `Self` means in it.
     pub roots: Vec<(FunctionId, Type)>,
+    /// A literal for the length of each array that is written out, since a type holds an expression.
+    pub lengths: FxHashMap<usize, ExprId>,
 }
 
 /// Methods whose result depends on the type that is expected of them.
@@ -50,6 +52,7 @@ const OPEN_METHODS: [&str; 18] = [
 struct Inference<'m> {
     module: &'m Module,
     declared: &'m Declared,
+    hints: &'m Hints,
     table: Table,
     /// The type of each expression that has been visited.
     types: Vec<(ExprId, Ty)>,
@@ -69,7 +72,7 @@ pub fn annotate(module: &mut Module, hints: &Hints) {
     let declared = Declared::of(module, hints);
     let mut uncopied = FxHashSet::default();
     for (id, own) in &hints.roots {
-        let mut inference = Inference::new(module, &declared);
+        let mut inference = Inference::new(module, &declared, hints);
         inference.root(*id, own);
         let Inference { table, types, closed, .. } = inference;
         let mut annotated = FxHashSet::default();
@@ -94,10 +97,11 @@ pub fn annotate(module: &mut Module, hints: &Hints) {
 }
 
 impl<'m> Inference<'m> {
-    fn new(module: &'m Module, declared: &'m Declared) -> Self {
+    fn new(module: &'m Module, declared: &'m Declared, hints: &'m Hints) -> Self {
         Self {
             module,
             declared,
+            hints,
             table: Table::default(),
             types: Vec::new(),
             frames: Vec::new(),

@@ -20,7 +20,10 @@ pub enum Head {
     Float(Width),
     Const(i64),
     Tuple,
-    Array(Option<ExprId>),
+    /// The item, then the length.
+    Array,
+    /// The length of an array, by the expression that gives it.
+    Length(ExprId),
     Slice,
     /// The parameters, then the result.
     Function,
@@ -35,7 +38,7 @@ impl Head {
     }
 
     pub fn is_sequence(&self) -> bool {
-        matches!(self, Self::Array(_) | Self::Slice) || matches!(self.name(), Some("Vec" | "VecDeque"))
+        matches!(self, Self::Array | Self::Slice) || matches!(self.name(), Some("Vec" | "VecDeque"))
     }
 
     pub fn is_map(&self) -> bool {
@@ -59,7 +62,7 @@ impl Head {
         match (self, other) {
             (Self::SomeFloat, Self::Float(_)) | (Self::SomeInt, Self::Int(_)) => true,
             (Self::SomeFloat | Self::SomeInt, Self::Named(_)) => !other.is_sequence(),
-            (Self::Array(None), Self::Array(_)) => true,
+
             (Self::Named(_), Self::Named(_)) => self.name() == other.name(),
             _ => self == other,
         }
@@ -161,14 +164,20 @@ impl Table {
         *left -= 1;
         let mut args: Vec<_> = self.args(ty).iter().map(|&arg| self.export_within(arg, left)).collect();
         match head {
-            Head::SomeFloat | Head::SomeInt | Head::Iter | Head::Function => Type::Unknown,
+            Head::SomeFloat | Head::SomeInt | Head::Iter | Head::Function | Head::Length(_) => Type::Unknown,
             Head::Bool => Type::Bool,
             Head::Str => Type::Str,
             Head::Int(range) => Type::Int(*range),
             Head::Float(width) => Type::Float(*width),
             Head::Const(value) => Type::Const(*value),
             Head::Tuple => Type::Tuple(args),
-            Head::Array(length) => Type::Array(Box::new(args.pop().unwrap_or_default()), *length),
+            Head::Array => {
+                let length = match self.args(ty).get(1).and_then(|&length| self.head(length)) {
+                    Some(Head::Length(length)) => Some(*length),
+                    _ => None,
+                };
+                Type::Array(Box::new(args.into_iter().next().unwrap_or_default()), length)
+            }
             Head::Slice => Type::Slice(Box::new(args.pop().unwrap_or_default())),
             Head::Named(path) => Type::Named { path: path.clone(), args },
         }

@@ -149,7 +149,7 @@ impl Inference<'_> {
     }
 
     fn collection(&mut self, kind: &ExprKind) -> Option<Ty> {
-        let (kind, item) = match kind {
+        let (kind, item, length) = match kind {
             ExprKind::Range { start, end, step, .. } => {
                 self.common(*step);
                 let bound = self.common(start.iter().chain(end).copied());
@@ -159,15 +159,20 @@ impl Inference<'_> {
                 let items = items.iter().map(|item| self.expr(*item)).collect();
                 return Some(self.table.known(Head::Tuple, items));
             }
-            ExprKind::Sequence(kind, items) => (kind, self.common(items.iter().copied())),
+            ExprKind::Sequence(kind, items) => {
+                (kind, self.common(items.iter().copied()), self.hints.lengths.get(&items.len()).copied())
+            }
             ExprKind::Repeat { kind, value, count } => {
                 self.expr(*count);
-                (kind, self.expr(*value))
+                (kind, self.expr(*value), Some(*count))
             }
             _ => return None,
         };
         Some(match kind {
-            SequenceKind::Array => self.table.known(Head::Array(None), vec![item]),
+            SequenceKind::Array => {
+                let length = self.length(length, &[]);
+                self.table.known(Head::Array, vec![item, length])
+            }
             _ => self.table.named("Vec", vec![item]),
         })
     }
