@@ -17,7 +17,9 @@ pub fn method(m: &mut Machine, source: &Value, call: &Call) -> Answer {
         }
         "map" | "inspect" => {
             let (function, is_map) = (call.owned(0)?, call.name == "map");
-            each(source, move |m, item| apply(m, &function, [item.clone()]).map(|new| if is_map { new } else { item }))?
+            each(source, move |m, item| {
+                apply(m, &function, [item.clone()]).map(|new| if is_map { new } else { item })
+            })?
         }
         "filter" | "filter_map" | "take_while" | "skip_while" | "map_while" | "scan" => tested(source, call)?,
         "take" | "skip" | "step_by" => counted(source, call.name, call.count(m, 0)?)?,
@@ -41,7 +43,9 @@ pub fn method(m: &mut Machine, source: &Value, call: &Call) -> Answer {
 /// One item out for each item in.
 fn each(source: &Value, mut change: impl FnMut(&mut Machine, Value) -> Outcome + 'static) -> Outcome {
     let inner = source.clone();
-    adapt(std::slice::from_ref(source), left(source), move |m| m.next(&inner)?.map(|item| change(m, item)).transpose())
+    adapt(std::slice::from_ref(source), left(source), move |m| {
+        m.next(&inner)?.map(|item| change(m, item)).transpose()
+    })
 }
 
 enum Verdict {
@@ -50,7 +54,11 @@ enum Verdict {
     End,
 }
 
-fn sifted(source: &Value, count: Option<usize>, mut judge: impl FnMut(&mut Machine, Value) -> Outcome<Verdict> + 'static) -> Outcome {
+fn sifted(
+    source: &Value,
+    count: Option<usize>,
+    mut judge: impl FnMut(&mut Machine, Value) -> Outcome<Verdict> + 'static,
+) -> Outcome {
     let mut inner = Some(source.clone());
     adapt(std::slice::from_ref(source), count, move |m| {
         while let Some(item) = inner.as_ref().map_or(Ok(None), |inner| m.next(inner))? {
@@ -69,9 +77,13 @@ fn sifted(source: &Value, count: Option<usize>, mut judge: impl FnMut(&mut Machi
 fn tested(source: &Value, call: &Call) -> Outcome {
     let function = call.owned(call.arity().saturating_sub(1))?;
     let ends = matches!(call.name, "take_while" | "map_while" | "scan");
-    let verdict = move |kept: Option<Value>| kept.map_or(if ends { Verdict::End } else { Verdict::Skip }, Verdict::Keep);
+    let verdict = move |kept: Option<Value>| {
+        kept.map_or(if ends { Verdict::End } else { Verdict::Skip }, Verdict::Keep)
+    };
     match call.name {
-        "filter" | "take_while" => sifted(source, None, move |m, item| Ok(verdict(holds(m, &function, &item)?.then_some(item)))),
+        "filter" | "take_while" => {
+            sifted(source, None, move |m, item| Ok(verdict(holds(m, &function, &item)?.then_some(item))))
+        }
         "skip_while" => {
             let mut is_skipping = true;
             sifted(source, None, move |m, item| {
@@ -96,7 +108,9 @@ fn counted(source: &Value, name: &str, count: usize) -> Outcome {
             let (inner, mut turns) = (source.clone(), 0..count);
             let length = left(source).map_or(count, |left| left.min(count));
             let length = Some(length).filter(|_| left(source).is_some());
-            return adapt(std::slice::from_ref(source), length, move |m| turns.next().map_or(Ok(None), |_| m.next(&inner)));
+            return adapt(std::slice::from_ref(source), length, move |m| {
+                turns.next().map_or(Ok(None), |_| m.next(&inner))
+            });
         }
         "skip" => (count, 1),
         _ if count == 0 => return Err(panic("`step_by` was given zero")),
@@ -104,7 +118,8 @@ fn counted(source: &Value, name: &str, count: usize) -> Outcome {
     };
     let length = left(source).map(|left| left.saturating_sub(skipped).div_ceil(stride));
     sifted(source, length, move |_, item| {
-        let is_kept = seen.next().is_some_and(|index: usize| index >= skipped && index.is_multiple_of(stride));
+        let is_kept =
+            seen.next().is_some_and(|index: usize| index >= skipped && index.is_multiple_of(stride));
         Ok(if is_kept { Verdict::Keep(item) } else { Verdict::Skip })
     })
 }
@@ -150,7 +165,10 @@ fn flatten(source: Value, count: Option<usize>) -> Outcome {
 
 /// The adapters that need all of the items first.
 fn buffered(m: &mut Machine, source: &Value, call: &Call) -> Answer {
-    let is_known = matches!(call.name, "rev" | "cycle" | "tuple_windows" | "circular_tuple_windows" | "tuple_combinations");
+    let is_known = matches!(
+        call.name,
+        "rev" | "cycle" | "tuple_windows" | "circular_tuple_windows" | "tuple_combinations"
+    );
     if !is_known && !call.name.starts_with("sorted") {
         return Ok(None);
     }
@@ -170,13 +188,19 @@ fn buffered(m: &mut Machine, source: &Value, call: &Call) -> Answer {
             adapt(&[], None, move |_| Ok(items.next()))?
         }
         "tuple_windows" | "circular_tuple_windows" => {
-            let count = if call.name == "tuple_windows" { (length + 1).saturating_sub(width.max(1)) } else { length };
-            iterator::indexed(count, move |first| tuple(&items, &mut (first..first + width).map(|index| index % length)))
+            let count =
+                if call.name == "tuple_windows" { (length + 1).saturating_sub(width.max(1)) } else { length };
+            iterator::indexed(count, move |first| {
+                tuple(&items, &mut (first..first + width).map(|index| index % length))
+            })
         }
         "tuple_combinations" if width == 2 => {
-            let mut pairs = (0..length).flat_map(move |first| (first + 1..length).map(move |second| [first, second]));
+            let mut pairs =
+                (0..length).flat_map(move |first| (first + 1..length).map(move |second| [first, second]));
             let count = length.saturating_mul(length.saturating_sub(1)) / 2;
-            adapt(&[], Some(count), move |_| Ok(pairs.next().and_then(|both| tuple(&items, &mut both.into_iter()))))?
+            adapt(&[], Some(count), move |_| {
+                Ok(pairs.next().and_then(|both| tuple(&items, &mut both.into_iter())))
+            })?
         }
         "tuple_combinations" => return Err(call.unsupported()),
         _ => over(order::sorted(m, items, call)?),

@@ -28,7 +28,9 @@ pub fn method(m: &mut Machine, source: &Value, call: &Call) -> Answer {
         "fold" | "reduce" if call.arity() == 2 => folded(m, source, call)?,
         "len" if let Some(left) = iterator::left(source) => size(left),
         "count" => size(drain(m, source)?.len()),
-        "any" | "all" => Value::Bool(find(m, source, call, call.name == "any")?.is_some() == (call.name == "any")),
+        "any" | "all" => {
+            Value::Bool(find(m, source, call, call.name == "any")?.is_some() == (call.name == "any"))
+        }
         "partition" => {
             let mut sides = [Vec::new(), Vec::new()];
             for item in drain(m, source)? {
@@ -52,7 +54,9 @@ fn optional(m: &mut Machine, source: &Value, call: &Call) -> Answer {
     let found = match call.name {
         "next" => m.next(source)?,
         "peek" if let Some(lazy) = source.downcast::<Lazy>() => lazy.peek(m)?,
-        "next_back" if let Some(lazy) = source.downcast::<Lazy>() => lazy.buffered(m)?.borrow_mut().pop_back(),
+        "next_back" if let Some(lazy) = source.downcast::<Lazy>() => {
+            lazy.buffered(m)?.borrow_mut().pop_back()
+        }
         "last" => fold(m, source, None, |_, _, item| Ok(item))?,
         "nth" => {
             let (mut skipped, mut found) = (0..call.count(m, 0)?, None);
@@ -75,10 +79,12 @@ fn optional(m: &mut Machine, source: &Value, call: &Call) -> Answer {
         }
         "reduce" | "reduce_with" => reduce(m, source, |m, held, item| call.apply(m, 0, [held, item]))?,
         // Of equal items, `min` keeps the first and `max` the last.
-        "min" | "max" | "min_by" | "max_by" | "min_by_key" | "max_by_key" => reduce(m, source, |m, held, item| {
-            let is_greater = order::by_name(m, call, &held, &item)?.is_gt();
-            Ok(if is_greater == call.name.starts_with("max") { held } else { item })
-        })?,
+        "min" | "max" | "min_by" | "max_by" | "min_by_key" | "max_by_key" => {
+            reduce(m, source, |m, held, item| {
+                let is_greater = order::by_name(m, call, &held, &item)?.is_gt();
+                Ok(if is_greater == call.name.starts_with("max") { held } else { item })
+            })?
+        }
         "collect_tuple" => Some(Value::tuple(drain(m, source)?)),
         _ => return Ok(None),
     };
@@ -98,7 +104,11 @@ fn fold(
     Ok(held)
 }
 
-fn reduce(m: &mut Machine, source: &Value, mut step: impl FnMut(&mut Machine, Value, Value) -> Outcome) -> Answer {
+fn reduce(
+    m: &mut Machine,
+    source: &Value,
+    mut step: impl FnMut(&mut Machine, Value, Value) -> Outcome,
+) -> Answer {
     fold(m, source, None, |m, held, item| match held {
         Some(held) => step(m, held, item),
         None => Ok(item),
@@ -109,7 +119,8 @@ fn reduce(m: &mut Machine, source: &Value, mut step: impl FnMut(&mut Machine, Va
 fn folded(m: &mut Machine, source: &Value, call: &Call) -> Outcome {
     let is_parallel = matches!(call.arg(0)?, Value::Callable(_));
     let first = if is_parallel { call.apply(m, 0, [])? } else { call.owned(0)? };
-    let step = |m: &mut Machine, held: Option<Value>, item| call.apply(m, 1, [held.unwrap_or_default(), item]);
+    let step =
+        |m: &mut Machine, held: Option<Value>, item| call.apply(m, 1, [held.unwrap_or_default(), item]);
     let result = fold(m, source, Some(first), step)?.unwrap_or_default();
     Ok(if is_parallel && call.name == "fold" { iterator::over(vec![result]) } else { result })
 }

@@ -28,7 +28,8 @@ pub fn method(m: &mut Machine, receiver: &Value, this: &Value, call: &Call) -> A
             order::value_of(m, ordering)
         }
         ("partial_cmp", 1) => {
-            let ordering = order::partial(m, this, call.arg(0)?)?.map(|ordering| order::value_of(m, ordering));
+            let ordering =
+                order::partial(m, this, call.arg(0)?)?.map(|ordering| order::value_of(m, ordering));
             m.option(ordering)
         }
         ("eq", 1) => m.compare(CompareOp::Eq, this, call.arg(0)?)?,
@@ -121,7 +122,8 @@ pub fn gather(m: &mut Machine, items: Vec<Value>, ty: &Type) -> Outcome {
 }
 
 pub fn unzip(m: &mut Machine, items: &[Value]) -> Outcome {
-    let (firsts, seconds) = items.iter().map(|item| unpair(m, item)).collect::<Outcome<(Vec<_>, Vec<_>)>>()?;
+    let (firsts, seconds) =
+        items.iter().map(|item| unpair(m, item)).collect::<Outcome<(Vec<_>, Vec<_>)>>()?;
     Ok(Value::tuple(vec![Value::list(firsts), Value::list(seconds)]))
 }
 
@@ -149,13 +151,21 @@ fn default_like(m: &mut Machine, value: &Value) -> Outcome {
         Value::Dict(dict) => map::of(m, Vec::new(), dict.is_set)?,
         Value::List(list) if list.kind() == SequenceKind::List => Value::list(Vec::new()),
         Value::List(list) => {
-            let items = list.to_vec().iter().map(|item| m.nested(|m| default_like(m, item))).collect::<Outcome<_>>()?;
+            let items = list
+                .to_vec()
+                .iter()
+                .map(|item| m.nested(|m| default_like(m, item)))
+                .collect::<Outcome<_>>()?;
             Value::List(crate::sim::value::List::new(list.kind(), items))
         }
         Value::Object(object) if object.class.name == "Option" => m.option(None),
-        Value::Object(object) => m.call_method(&Value::Class(object.class.clone()), "default".into(), Args::default())?,
+        Value::Object(object) => {
+            m.call_method(&Value::Class(object.class.clone()), "default".into(), Args::default())?
+        }
         // Unlike a vector, a square matrix or quaternion defaults to the identity.
-        Value::Native(native) if native.type_name().contains("Vec") => m.binary(crate::ir::BinaryOp::Sub, value, value)?,
+        Value::Native(native) if native.type_name().contains("Vec") => {
+            m.binary(crate::ir::BinaryOp::Sub, value, value)?
+        }
         _ => return Err(Stop::unsupported(format!("the default of `{}`", value.kind_name()))),
     })
 }

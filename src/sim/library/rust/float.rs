@@ -69,7 +69,8 @@ pub fn function(m: &mut Machine, width: Width, call: &Call) -> Answer {
         "from_bits" if width == Width::F32 => exact(f32::from_bits(call.count(m, 0)? as u32).into()),
         "from_bits" => exact(f64::from_bits(m.int(call.arg(0)?)? as u64)),
         "from" | "from_subset" => converted(m, width, call)?,
-        "cast" | "from_f32" | "from_f64" | "from_usize" | "from_i32" | "from_u32" | "from_i64" | "from_u64" | "from_u8" => {
+        "cast" | "from_f32" | "from_f64" | "from_usize" | "from_i32" | "from_u32" | "from_i64"
+        | "from_u64" | "from_u8" => {
             let number = converted(m, width, call)?;
             m.option(Some(number))
         }

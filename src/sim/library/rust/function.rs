@@ -30,7 +30,9 @@ pub fn call(m: &mut Machine, path: &Path, call: &Call) -> Answer {
 
 fn construct(m: &mut Machine, path: &Path, call: &Call) -> Answer {
     Ok(Some(match (path.owner, call.name) {
-        ("Box" | "Rc" | "Arc", "new" | "pin" | "from" | "leak" | "downgrade") | ("String", "from") => call.owned(0)?,
+        ("Box" | "Rc" | "Arc", "new" | "pin" | "from" | "leak" | "downgrade") | ("String", "from") => {
+            call.owned(0)?
+        }
         ("Rc" | "Arc", "try_unwrap") => m.result(Ok(call.owned(0)?)),
         ("Mutex" | "RwLock", "new") if path.root != "parking_lot" => cell::lock(call.owned(0)?),
         (owner, "new") if cell::is_cell(owner) => cell::new(call.owned(0)?),
@@ -59,7 +61,9 @@ fn general(m: &mut Machine, owner: &str, call: &Call) -> Answer {
         (_, "black_box" | "identity") => call.owned(0)?,
         (_, "clone") => cloned(m, call.arg(0)?)?,
         ("From" | "Into", "from" | "into") => convert::into(m, call.owned(0)?, call.expected())?,
-        ("cmp", "min" | "max") => m.call_method(call.arg(0)?, call.name.into(), Args::of([call.owned(1)?]))?,
+        ("cmp", "min" | "max") => {
+            m.call_method(call.arg(0)?, call.name.into(), Args::of([call.owned(1)?]))?
+        }
         ("cmp", "Reverse") => {
             let class = m.builtin_class("Reverse".into());
             m.new_object(&class, None, vec![("0".into(), call.owned(0)?)])
@@ -84,7 +88,9 @@ fn array(m: &mut Machine, call: &Call) -> Outcome {
 fn numeric(m: &mut Machine, call: &Call) -> Answer {
     let width = if let Type::Float(width) = call.expected() { *width } else { Width::Weak };
     match (call.name, &call.args.positional[..]) {
-        ("abs" | "clamp" | "pow" | "signum", [first, rest @ ..]) => m.call_method(first, call.name.into(), Args::of(rest)).map(Some),
+        ("abs" | "clamp" | "pow" | "signum", [first, rest @ ..]) => {
+            m.call_method(first, call.name.into(), Args::of(rest)).map(Some)
+        }
         _ => float::function(m, width, call),
     }
 }

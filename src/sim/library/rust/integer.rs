@@ -31,7 +31,11 @@ pub fn exact(number: Int) -> i128 {
 
 pub fn wrapped(value: i128, ty: IntType) -> Int {
     let spare = 128 - bits(ty);
-    let value = if ty.unsigned { ((value as u128) << spare >> spare) as i64 } else { (value << spare >> spare) as i64 };
+    let value = if ty.unsigned {
+        ((value as u128) << spare >> spare) as i64
+    } else {
+        (value << spare >> spare) as i64
+    };
     Int { value, node: 0, ty }
 }
 
@@ -79,7 +83,9 @@ pub fn argument(m: &mut Machine, call: &Call, index: usize) -> Outcome<Int> {
 }
 
 pub fn method(m: &mut Machine, x: Int, call: &Call) -> Answer {
-    if let Some((mode @ ("wrapping" | "saturating" | "checked" | "overflowing"), name)) = call.name.split_once('_') {
+    if let Some((mode @ ("wrapping" | "saturating" | "checked" | "overflowing"), name)) =
+        call.name.split_once('_')
+    {
         return guarded(m, x, mode, name, call);
     }
     let a = exact(x);
@@ -107,10 +113,12 @@ pub fn method(m: &mut Machine, x: Int, call: &Call) -> Answer {
         "ilog2" => count(a.checked_ilog2().ok_or_else(|| panic("the logarithm of a number below 1"))?),
         "rotate_left" | "rotate_right" => {
             let (width, by) = (bits(x.ty), call.count(m, 0)? as u32 % bits(x.ty));
-            let (pattern, by) = (u128::from(pattern), if call.name == "rotate_left" { by } else { width - by });
+            let (pattern, by) =
+                (u128::from(pattern), if call.name == "rotate_left" { by } else { width - by });
             Value::Int(wrapped((pattern << by | pattern >> (width - by)) as i128, x.ty))
         }
-        "abs" | "signum" | "isqrt" | "next_power_of_two" | "pow" | "rem_euclid" | "div_euclid" | "div_ceil" | "abs_diff" => {
+        "abs" | "signum" | "isqrt" | "next_power_of_two" | "pow" | "rem_euclid" | "div_euclid"
+        | "div_ceil" | "abs_diff" => {
             return guarded(m, x, "strict", call.name, call);
         }
         "to_f32" | "to_f64" | "to_usize" | "to_i32" => {

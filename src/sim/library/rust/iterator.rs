@@ -25,7 +25,8 @@ pub struct Lazy {
 impl Lazy {
     fn draw(&self, m: &mut Machine) -> Answer {
         m.charge(1)?;
-        let mut advance = self.advance.try_borrow_mut().map_err(|_| Stop::unsupported("an iterator that uses itself"))?;
+        let mut advance =
+            self.advance.try_borrow_mut().map_err(|_| Stop::unsupported("an iterator that uses itself"))?;
         m.nested(|m| advance(m))
     }
 
@@ -72,7 +73,11 @@ fn lazy(left: Option<usize>, adapters: usize, advance: Box<Advance>) -> Value {
 }
 
 /// An iterator that draws from `sources`.
-pub fn adapt(sources: &[Value], left: Option<usize>, advance: impl FnMut(&mut Machine) -> Answer + 'static) -> Outcome {
+pub fn adapt(
+    sources: &[Value],
+    left: Option<usize>,
+    advance: impl FnMut(&mut Machine) -> Answer + 'static,
+) -> Outcome {
     let adapters = sources.iter().filter_map(Value::downcast::<Lazy>).map(|source| source.adapters + 1).max();
     match adapters.unwrap_or(0) {
         MOST_ADAPTERS.. => Err(Box::new(Stop::Budget("depth"))),
@@ -115,11 +120,15 @@ pub fn drain(m: &mut Machine, items: &Value) -> Outcome<Vec<Value>> {
 }
 
 pub fn method(m: &mut Machine, this: &Value, call: &Call) -> Answer {
-    if matches!(call.name, "iter" | "into_iter" | "par_iter" | "into_par_iter") && matches!(this, Value::Native(_) | Value::Range(_)) {
+    if matches!(call.name, "iter" | "into_iter" | "par_iter" | "into_par_iter")
+        && matches!(this, Value::Native(_) | Value::Range(_))
+    {
         return m.iterate(this).map(Some);
     }
     let source = match this {
-        Value::Native(_) if call.name.ends_with("iter_mut") => return m.iterate(&Value::cell(this.clone())).map(Some),
+        Value::Native(_) if call.name.ends_with("iter_mut") => {
+            return m.iterate(&Value::cell(this.clone())).map(Some);
+        }
         // A vector's `map` or `sum` is not that of its items.
         Value::Native(native) if native.tensor().is_some() => return Ok(None),
         Value::Native(_) | Value::Range(_) | Value::List(_) if call.name != "clone" => m.iterate(this).ok(),
@@ -153,7 +162,9 @@ pub fn of_range(m: &mut Machine, receiver: &Value, range: &Rc<Range>, call: &Cal
             let last = end.value.wrapping_sub((!range.inclusive).into());
             let count = usize::try_from(i128::from(last) - i128::from(start.value) + 1).unwrap_or(0);
             let ty = if start.ty.bits == 0 { end.ty } else { start.ty };
-            indexed(count, move |index| Some(Value::Int(Int { value: last.wrapping_sub(index as i64), node: 0, ty })))
+            indexed(count, move |index| {
+                Some(Value::Int(Int { value: last.wrapping_sub(index as i64), node: 0, ty }))
+            })
         }
         "next" if matches!(receiver, Value::Ref(_)) => {
             let iterator = m.iterate(&Value::Range(range.clone()))?;

@@ -50,14 +50,18 @@ pub fn method(m: &mut Machine, dict: &Rc<Dict>, call: &Call) -> Answer {
         "len" => return Ok(Some(size(dict.entries.borrow().len()))),
         "is_empty" => return Ok(Some(Value::Bool(dict.entries.borrow().is_empty()))),
         "contains" | "contains_key" => return Ok(Some(Value::Bool(get(m, dict, call.arg(0)?)?.is_some()))),
-        "insert" if dict.is_set => return Ok(Some(Value::Bool(insert(m, dict, call.owned(0)?, Value::Unit)?.is_none()))),
+        "insert" if dict.is_set => {
+            return Ok(Some(Value::Bool(insert(m, dict, call.owned(0)?, Value::Unit)?.is_none())));
+        }
         "remove" if dict.is_set => return Ok(Some(Value::Bool(remove(m, dict, call.arg(0)?)?.is_some()))),
         "entry" => return Ok(Some(Value::native(Entry { dict: dict.clone(), key: call.owned(0)? }))),
         "insert" => insert(m, dict, call.owned(0)?, call.owned(1)?)?,
         "remove" => remove(m, dict, call.arg(0)?)?,
         "get" => get(m, dict, call.arg(0)?)?,
         "get_mut" => get(m, dict, call.arg(0)?)?.and(Some(item_ref(this, call.plain(m, 0)?))),
-        "clear" | "retain" | "extend" | "reserve" | "shrink_to_fit" => return change(m, dict, call).map(|()| Some(Value::Unit)),
+        "clear" | "retain" | "extend" | "reserve" | "shrink_to_fit" => {
+            return change(m, dict, call).map(|()| Some(Value::Unit));
+        }
         _ => return view(m, dict, call),
     };
     Ok(Some(m.option(found)))
@@ -88,15 +92,16 @@ fn change(m: &mut Machine, dict: &Rc<Dict>, call: &Call) -> Outcome<()> {
 
 fn view(m: &mut Machine, dict: &Rc<Dict>, call: &Call) -> Answer {
     let borrowed = |key| item_ref(Value::Dict(dict.clone()), key);
-    let item: &dyn Fn((Value, Value)) -> Value = match call.name.trim_start_matches("into_").trim_start_matches("par_") {
-        "iter" | "drain" if dict.is_set => &|(key, _)| key,
-        "iter" | "drain" => &|(key, value)| pair(key, value),
-        "iter_mut" => &|(key, _)| pair(key.clone(), borrowed(key)),
-        "keys" => &|(key, _)| key,
-        "values" => &|(_, value)| value,
-        "values_mut" => &|(key, _)| borrowed(key),
-        _ => return Ok(None),
-    };
+    let item: &dyn Fn((Value, Value)) -> Value =
+        match call.name.trim_start_matches("into_").trim_start_matches("par_") {
+            "iter" | "drain" if dict.is_set => &|(key, _)| key,
+            "iter" | "drain" => &|(key, value)| pair(key, value),
+            "iter_mut" => &|(key, _)| pair(key.clone(), borrowed(key)),
+            "keys" => &|(key, _)| key,
+            "values" => &|(_, value)| value,
+            "values_mut" => &|(key, _)| borrowed(key),
+            _ => return Ok(None),
+        };
     let items = entries(m, dict)?.into_iter().map(item).collect();
     if call.name == "drain" {
         dict.entries.take();

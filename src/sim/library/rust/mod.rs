@@ -30,7 +30,8 @@ pub struct Rust;
 impl Library for Rust {
     fn constant(&self, m: &mut Machine, path: &str) -> Option<Outcome> {
         let path = Path::of(m, path)?;
-        let known = float::constant(&path).or_else(|| integer::constant(&path)).or_else(|| time::constant(&path));
+        let known =
+            float::constant(&path).or_else(|| integer::constant(&path)).or_else(|| time::constant(&path));
         known.or_else(|| order::constant(m, &path)).or_else(|| random::constant(&path)).map(Ok)
     }
 
@@ -41,7 +42,9 @@ impl Library for Rust {
 
     fn exported(&self, module: &str, name: &str) -> Option<String> {
         let names = match module.strip_prefix("core.").or(module.strip_prefix("std.")).unwrap_or(module) {
-            "f32.consts" | "f64.consts" => return float::mathematical(name).map(|_| format!("{module}.{name}")),
+            "f32.consts" | "f64.consts" => {
+                return float::mathematical(name).map(|_| format!("{module}.{name}"));
+            }
             "collections" => "HashMap HashSet BTreeMap BTreeSet VecDeque BinaryHeap",
             "time" if module != "time" => "Duration Instant SystemTime",
             "cmp" => "Ordering Reverse min max",
@@ -81,8 +84,12 @@ fn is_rust(m: &Machine) -> bool {
 /// Many crates offer a map that behaves like the standard one.
 fn is_modelled(root: &str, owner: &str) -> bool {
     let roots = ["std", "core", "alloc", "rayon", "itertools", "num", "num_traits", "fastrand", "smallvec"];
-    roots.contains(&root) || root.starts_with("rand") || root == "parking_lot" || owner.ends_with("HashMap")
-        || owner.ends_with("HashSet") || matches!(owner, "Duration" | "Instant")
+    roots.contains(&root)
+        || root.starts_with("rand")
+        || root == "parking_lot"
+        || owner.ends_with("HashMap")
+        || owner.ends_with("HashSet")
+        || matches!(owner, "Duration" | "Instant")
 }
 
 /// The parts of a path that tell what it means: `std`, `collections`, `HashMap` and `new`.
@@ -98,7 +105,8 @@ struct Path<'a> {
 impl<'a> Path<'a> {
     fn of(m: &Machine, path: &'a str) -> Option<Self> {
         let (mut front, mut back) = (path.split('.'), path.rsplit('.'));
-        let path = Self { root: front.next()?, module: front.next()?, name: back.next()?, owner: back.next()? };
+        let path =
+            Self { root: front.next()?, module: front.next()?, name: back.next()?, owner: back.next()? };
         (is_modelled(path.root, path.owner) && is_rust(m)).then_some(path)
     }
 }

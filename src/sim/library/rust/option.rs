@@ -59,12 +59,15 @@ fn payload_ref(option: Value) -> Value {
 fn present(m: &mut Machine, object: &Rc<Object>, value: Value, call: &Call) -> Answer {
     let this = Value::Object(object.clone());
     let mapped = match call.name {
-        "unwrap" | "expect" | "unwrap_or" | "unwrap_or_else" | "unwrap_or_default" | "flatten" | "unwrap_unchecked" => {
+        "unwrap" | "expect" | "unwrap_or" | "unwrap_or_else" | "unwrap_or_default" | "flatten"
+        | "unwrap_unchecked" => {
             return Ok(Some(value));
         }
         "or" | "or_else" | "map_err" | "inspect_err" => return Ok(Some(this)),
         "and" => return call.owned(0).map(Some),
-        "and_then" | "is_some_and" | "is_ok_and" | "is_none_or" => return call.apply(m, 0, [value]).map(Some),
+        "and_then" | "is_some_and" | "is_ok_and" | "is_none_or" => {
+            return call.apply(m, 0, [value]).map(Some);
+        }
         "map_or" | "map_or_else" => return call.apply(m, 1, [value]).map(Some),
         "ok_or" | "ok_or_else" => return Ok(Some(m.result(Ok(value)))),
         "map" => Some(call.apply(m, 0, [value])?),
@@ -96,9 +99,8 @@ fn absent(m: &mut Machine, object: &Rc<Object>, call: &Call) -> Answer {
             m.result(Err(error))
         }
         "err" => m.option(error.into_iter().next()),
-        "map" | "and" | "and_then" | "filter" | "zip" | "copied" | "cloned" | "flatten" | "as_mut" | "as_deref_mut" => {
-            Value::Object(object.clone())
-        }
+        "map" | "and" | "and_then" | "filter" | "zip" | "copied" | "cloned" | "flatten" | "as_mut"
+        | "as_deref_mut" => Value::Object(object.clone()),
         _ => return Ok(None),
     }))
 }

@@ -60,7 +60,9 @@ pub fn is(m: &mut Machine, left: &Value, op: CompareOp, right: &Value) -> Outcom
 pub fn partial(m: &mut Machine, left: &Value, right: &Value) -> Outcome<Option<Ordering>> {
     let (left, right) = (m.deref(left)?, m.deref(right)?);
     match (&left, &right) {
-        (Value::Float(a), Value::Float(b)) if m.shared::<Sorting>().0.get() || a.value.is_nan() || b.value.is_nan() => {
+        (Value::Float(a), Value::Float(b))
+            if m.shared::<Sorting>().0.get() || a.value.is_nan() || b.value.is_nan() =>
+        {
             return Ok(a.value.partial_cmp(&b.value));
         }
         (Value::Object(a), _) if a.class.name == "Reverse" => {

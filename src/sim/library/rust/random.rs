@@ -33,7 +33,11 @@ pub fn function(m: &mut Machine, path: &Path, call: &Call) -> Answer {
         ("Uniform", "from" | "try_from") if let Value::Range(range) = call.owned(0)? => {
             Value::native(Distribution::Uniform(range))
         }
-        (_, "thread_rng" | "rng" | "seed_from_u64" | "from_seed" | "from_entropy" | "from_os_rng" | "from_rng")
+        (
+            _,
+            "thread_rng" | "rng" | "seed_from_u64" | "from_seed" | "from_entropy" | "from_os_rng"
+            | "from_rng",
+        )
         | ("Rng" | "ThreadRng", "new" | "with_seed" | "default") => Value::native(Generator),
         (_, "seed") => Value::Unit,
         _ => return generate(m, call),
@@ -48,13 +52,20 @@ fn generate(m: &mut Machine, call: &Call) -> Answer {
             Value::Bool(m.tape.compare(Op::Less, draw, chance))
         }
         "bool" => of_type(m, &Type::Bool)?,
-        "next_u32" | "next_u64" => of_type(m, &integer::type_named(&call.name[5..]).map_or(Type::Unknown, Type::Int))?,
-        "sample" if let Some(distribution) = call.plain(m, 0)?.downcast::<Distribution>() => distribution.sample(m)?,
+        "next_u32" | "next_u64" => {
+            of_type(m, &integer::type_named(&call.name[5..]).map_or(Type::Unknown, Type::Int))?
+        }
+        "sample" if let Some(distribution) = call.plain(m, 0)?.downcast::<Distribution>() => {
+            distribution.sample(m)?
+        }
         name if let Some(width) = float::width_named(name) => of_type(m, &Type::Float(width))?,
         name if matches!(name, "gen_range" | "random_range") || integer::type_named(name).is_some() => {
             match &call.args.positional[..] {
                 [Value::Range(range)] => within(m, range)?,
-                [start, end] => within(m, &Range { start: start.clone(), end: end.clone(), step: Value::Unit, inclusive: false })?,
+                [start, end] => within(
+                    m,
+                    &Range { start: start.clone(), end: end.clone(), step: Value::Unit, inclusive: false },
+                )?,
                 _ => return Err(call.unsupported()),
             }
         }
@@ -85,9 +96,10 @@ fn like(m: &mut Machine, shape: &Value) -> Outcome {
             let (low, high) = integer::bounds(zero.ty);
             Value::Int(integer::wrapped(low + (m.draw() * (high - low) as f64) as i128, zero.ty))
         }
-        Value::List(list) => {
-            Value::List(List::new(list.kind(), list.to_vec().iter().map(|item| like(m, item)).collect::<Outcome<_>>()?))
-        }
+        Value::List(list) => Value::List(List::new(
+            list.kind(),
+            list.to_vec().iter().map(|item| like(m, item)).collect::<Outcome<_>>()?,
+        )),
         other => return Err(Stop::unsupported(format!("a random `{}`", other.kind_name()))),
     })
 }
@@ -110,7 +122,8 @@ impl Distribution {
             Self::Uniform(range) => within(m, range),
             Self::Normal { mean, deviation } => {
                 // Box and Muller's transform.
-                let standard = (-2.0 * (1.0 - m.draw()).ln()).sqrt() * (std::f64::consts::TAU * m.draw()).cos();
+                let standard =
+                    (-2.0 * (1.0 - m.draw()).ln()).sqrt() * (std::f64::consts::TAU * m.draw()).cos();
                 let standard = m.tape.random(standard);
                 let offset = m.tape.mul(*deviation, standard);
                 Ok(Value::Float(m.tape.add(*mean, offset)))

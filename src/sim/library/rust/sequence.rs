@@ -28,7 +28,8 @@ pub fn method(m: &mut Machine, list: &List, call: &Call) -> Answer {
         }
         "swap_remove" => {
             let at = call.count(m, 0)?;
-            list.edit(|items| (at < items.len()).then(|| items.swap_remove(at))).ok_or_else(slice::out_of_range)?
+            list.edit(|items| (at < items.len()).then(|| items.swap_remove(at)))
+                .ok_or_else(slice::out_of_range)?
         }
         "drain" => {
             let (start, end) = slice::bounds(m, call.arg(0)?, length)?;
@@ -53,7 +54,8 @@ fn insert(m: &mut Machine, list: &List, at: usize, item: Value) -> Outcome {
 
 fn remove(m: &mut Machine, list: &List, start: usize, end: usize) -> Outcome<Vec<Value>> {
     m.charge(list.len().saturating_sub(start) / 16)?;
-    let removed = list.edit(|items| (start <= end && end <= items.len()).then(|| items.drain(start..end).collect()));
+    let removed =
+        list.edit(|items| (start <= end && end <= items.len()).then(|| items.drain(start..end).collect()));
     removed.ok_or_else(slice::out_of_range)
 }
 

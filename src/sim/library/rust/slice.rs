@@ -14,7 +14,9 @@ pub fn out_of_range() -> Box<Stop> {
 /// Where a range starts and ends in a slice of this length. They may lie outside it.
 pub fn bounds(m: &mut Machine, range: &Value, length: usize) -> Outcome<(usize, usize)> {
     let Value::Range(range) = range else { return Err(Stop::unsupported("an unknown range")) };
-    let mut bound = |bound: &Value| if let Value::Unit = bound { Ok(None) } else { m.int(bound).map(|at| Some(at as usize)) };
+    let mut bound = |bound: &Value| {
+        if let Value::Unit = bound { Ok(None) } else { m.int(bound).map(|at| Some(at as usize)) }
+    };
     let (start, end) = (bound(&range.start)?, bound(&range.end)?);
     Ok((start.unwrap_or(0), end.map_or(length, |end| end.saturating_add(range.inclusive.into()))))
 }
@@ -38,22 +40,32 @@ pub fn method(m: &mut Machine, list: &List, call: &Call) -> Answer {
             let list = list.clone();
             return Ok(Some(iterator::indexed(length, move |index| item(&list, index, is_mutable))));
         }
-        "windows" | "chunks" | "chunks_exact" => return pieces(list, name, call.count(m, 0)?, is_mutable).map(Some),
+        "windows" | "chunks" | "chunks_exact" => {
+            return pieces(list, name, call.count(m, 0)?, is_mutable).map(Some);
+        }
         "first" | "front" => item(list, 0, is_mutable),
         "last" | "back" => item(list, last, is_mutable),
         "get" | "get_unchecked" => match call.plain(m, 0)? {
-            range @ Value::Range(_) => bounds(m, &range, length).map(|(start, end)| part(list, start, end, is_mutable))?,
+            range @ Value::Range(_) => {
+                bounds(m, &range, length).map(|(start, end)| part(list, start, end, is_mutable))?
+            }
             _ => item(list, call.count(m, 0)?, is_mutable),
         },
-        "split_first" => item(list, 0, is_mutable).zip(part(list, 1, length, is_mutable)).map(|(a, b)| pair(a, b)),
-        "split_last" => item(list, last, is_mutable).zip(part(list, 0, last, is_mutable)).map(|(a, b)| pair(a, b)),
+        "split_first" => {
+            item(list, 0, is_mutable).zip(part(list, 1, length, is_mutable)).map(|(a, b)| pair(a, b))
+        }
+        "split_last" => {
+            item(list, last, is_mutable).zip(part(list, 0, last, is_mutable)).map(|(a, b)| pair(a, b))
+        }
         "split_at" => {
             let at = call.count(m, 0)?;
             part(list, 0, at, is_mutable).zip(part(list, at, length, is_mutable)).map(|(a, b)| pair(a, b))
         }
         "get_disjoint" => {
-            let indices = call.list(m, 0)?.to_vec().iter().map(|index| m.int(index)).collect::<Outcome<Vec<_>>>()?;
-            let items: Option<_> = indices.into_iter().map(|index| item(list, index as usize, true)).collect();
+            let indices =
+                call.list(m, 0)?.to_vec().iter().map(|index| m.int(index)).collect::<Outcome<Vec<_>>>()?;
+            let items: Option<_> =
+                indices.into_iter().map(|index| item(list, index as usize, true)).collect();
             return Ok(Some(m.result(items.map(Value::array).ok_or(Value::Unit))));
         }
         "choose" => item(list, (m.draw() * length as f64) as usize, is_mutable),
@@ -92,13 +104,13 @@ fn rearrange(m: &mut Machine, list: &List, name: &str, call: &Call) -> Outcome<b
         "fill" => (0..length).map(|_| cloned(m, call.arg(0)?)).collect::<Outcome<_>>()?,
         "fill_with" => (0..length).map(|_| call.apply(m, 0, [])).collect::<Outcome<_>>()?,
         "copy_from_slice" | "clone_from_slice" => {
-let source = call.list(m, 0)?;
-copies(m, &source.to_vec())?
-}
+            let source = call.list(m, 0)?;
+            copies(m, &source.to_vec())?
+        }
         "swap_with_slice" => {
-let (other, own) = (call.list(m, 0)?, list.to_vec());
-other.edit(|other| std::mem::replace(other, own))
-}
+            let (other, own) = (call.list(m, 0)?, list.to_vec());
+            other.edit(|other| std::mem::replace(other, own))
+        }
         "reverse" => list.to_vec().into_iter().rev().collect(),
         "rotate_left" | "rotate_right" => {
             let (by, mut items) = (call.count(m, 0)?, list.to_vec());
@@ -111,7 +123,9 @@ other.edit(|other| std::mem::replace(other, own))
             (1..length).for_each(|index| items.swap(index, (m.draw() * (index + 1) as f64) as usize));
             items
         }
-        _ if name.starts_with("sort") && !name.starts_with("sorted") => order::sorted(m, list.to_vec(), call)?,
+        _ if name.starts_with("sort") && !name.starts_with("sorted") => {
+            order::sorted(m, list.to_vec(), call)?
+        }
         _ => return Ok(false),
     };
     if items.len() != length {
@@ -153,7 +167,8 @@ fn derive(m: &mut Machine, list: &List, call: &Call) -> Answer {
         }
         "contains" => {
             m.charge(list.len())?;
-            let mut tests = list.to_vec().into_iter().map(|item| order::is(m, &item, CompareOp::Eq, call.arg(0)?));
+            let mut tests =
+                list.to_vec().into_iter().map(|item| order::is(m, &item, CompareOp::Eq, call.arg(0)?));
             Value::Bool(tests.find(|test| !matches!(test, Ok(false))).unwrap_or(Ok(false))?)
         }
         "partition_point" => size(search(m, list, |m, item| holds(m, call.arg(0)?, item))?),
@@ -171,7 +186,11 @@ fn derive(m: &mut Machine, list: &List, call: &Call) -> Answer {
 }
 
 /// The first index whose item is not `before`.
-fn search(m: &mut Machine, list: &List, before: impl Fn(&mut Machine, &Value) -> Outcome<bool>) -> Outcome<usize> {
+fn search(
+    m: &mut Machine,
+    list: &List,
+    before: impl Fn(&mut Machine, &Value) -> Outcome<bool>,
+) -> Outcome<usize> {
     let (mut low, mut high) = (0, list.len());
     while low < high {
         let middle = low.midpoint(high);

@@ -54,7 +54,9 @@ fn parse(m: &mut Machine, text: &str, call: &Call) -> Outcome {
         (Type::Bool, _) => text.parse().ok().map(Value::Bool),
         (Type::Int(_) | Type::Unknown, Ok(number)) => Some(Value::int(number)),
         (Type::Int(_), Err(_)) => None,
-        (Type::Float(_) | Type::Unknown, _) => text.parse().ok().map(crate::sim::tape::Num::constant).map(Value::Float),
+        (Type::Float(_) | Type::Unknown, _) => {
+            text.parse().ok().map(crate::sim::tape::Num::constant).map(Value::Float)
+        }
         _ => return Err(call.unsupported()),
     };
     let parsed = parsed.map(|value| m.settle(value, ty)).transpose()?;

@@ -99,7 +99,9 @@ pub fn function(m: &mut Machine, owner: &str, call: &Call) -> Answer {
             let (whole, part) = (seconds(m, call, 0, 1.0)?, seconds(m, call, 1, 1e9)?);
             duration(m.tape.add(whole, part))
         }
-        name if let Some(scale) = name.strip_prefix("from_").and_then(per_second) => duration(seconds(m, call, 0, scale)?),
+        name if let Some(scale) = name.strip_prefix("from_").and_then(per_second) => {
+            duration(seconds(m, call, 0, scale)?)
+        }
         _ => return Ok(None),
     }))
 }
@@ -133,7 +135,9 @@ impl Native for Instant {
     fn method(&self, m: &mut Machine, _: &Value, name: Sym, args: &Args) -> Option<Outcome> {
         let time = match name.as_str() {
             "elapsed" => now(m).elapsed(m, self),
-            "duration_since" | "saturating_duration_since" => self.elapsed(m, args.positional.first()?.downcast()?),
+            "duration_since" | "saturating_duration_since" => {
+                self.elapsed(m, args.positional.first()?.downcast()?)
+            }
             _ => return None,
         };
         Some(Ok(if self.is_fallible { m.result(Ok(time)) } else { time }))
@@ -166,7 +170,11 @@ impl Duration {
             ("is_zero", _) => Value::Bool(m.tape.compare(Op::Equal, self.0, Num::constant(0.0))),
             ("mul_f32" | "mul_f64" | "div_f32" | "div_f64", _) => {
                 let factor = call.num(m, 0)?;
-                duration(m.tape.binary(if call.name.starts_with("mul") { Op::Mul } else { Op::Div }, self.0, factor))
+                duration(m.tape.binary(
+                    if call.name.starts_with("mul") { Op::Mul } else { Op::Div },
+                    self.0,
+                    factor,
+                ))
             }
             ("min", Some(other)) => duration(m.tape.binary(Op::Min, self.0, other)),
             ("max", Some(other)) => duration(m.tape.binary(Op::Max, self.0, other)),
@@ -176,10 +184,13 @@ impl Duration {
                 duration(m.tape.binary(Op::Max, difference, Num::constant(0.0)))
             }
             ("checked_sub", Some(other)) => {
-                let difference = m.tape.compare(Op::LessEq, other, self.0).then(|| duration(m.tape.sub(self.0, other)));
+                let difference =
+                    m.tape.compare(Op::LessEq, other, self.0).then(|| duration(m.tape.sub(self.0, other)));
                 m.option(difference)
             }
-            (name, _) if let Some(scale) = name.strip_prefix("as_").and_then(per_second) => whole(m, self.0, scale)?,
+            (name, _) if let Some(scale) = name.strip_prefix("as_").and_then(per_second) => {
+                whole(m, self.0, scale)?
+            }
             (name, _) if let Some(scale) = name.strip_prefix("subsec_").and_then(per_second) => {
                 let fraction = m.tape.binary(Op::Rem, self.0, Num::constant(1.0));
                 whole(m, fraction, scale)?
