@@ -1,7 +1,7 @@
 //! The interpreter agrees with rustc, on fixtures and on generated programs.
 
 use crate::generated_rust;
-use crate::support::{Language, Program, entries, read, repository};
+use crate::support::programs::{Language, Program, entries, read, repository};
 use regex::Regex;
 use std::fmt::Write;
 use std::process::Command;
@@ -20,7 +20,8 @@ fn fixtures(topic: &str) -> impl Iterator<Item = Program> {
 /// Every `pub fn name() -> Vec<f64>` at the top level.
 fn functions(program: &Program) -> Vec<&str> {
     let signature = Regex::new(r"(?m)^pub fn (\w+)\(\) -> Vec<f64>").unwrap();
-    let names: Vec<_> = signature.captures_iter(&program.source).map(|found| found.get(1).unwrap().as_str()).collect();
+    let names: Vec<_> =
+        signature.captures_iter(&program.source).map(|found| found.get(1).unwrap().as_str()).collect();
     assert!(!names.is_empty(), "{} has nothing to run", program.name);
     names
 }
@@ -36,16 +37,23 @@ fn compiled(programs: &[Program]) -> Vec<Vec<f64>> {
             writeln!(calls, "println!(\"{{:?}}\", p{index}::{function}());").unwrap();
         }
     }
-    let (main, binary) = (folder.path().join("main.rs"), folder.path().join(format!("main{}", env::consts::EXE_SUFFIX)));
+    let (main, binary) =
+        (folder.path().join("main.rs"), folder.path().join(format!("main{}", env::consts::EXE_SUFFIX)));
     fs::write(&main, format!("{modules}fn main() {{\n{calls}}}\n")).unwrap();
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
-    let printed = [rustc.args(["--edition=2024", "--cap-lints=allow", "-o"]).args([&binary, &main]), &mut Command::new(&binary)]
-        .map(|command| {
-            let output = command.output().unwrap();
-            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-            String::from_utf8(output.stdout).unwrap()
-        });
-    printed[1].lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not finite: {line}"))).collect()
+    let printed = [
+        rustc.args(["--edition=2024", "--cap-lints=allow", "-o"]).args([&binary, &main]),
+        &mut Command::new(&binary),
+    ]
+    .map(|command| {
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    });
+    printed[1]
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not finite: {line}")))
+        .collect()
 }
 
 fn disagreement(program: &Program, function: &str, expected: &[f64]) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Lowering Rust: positions, recovery, limits, and robustness against damaged source.
 
-use crate::support::{entries, read, repository};
+use crate::support::programs::{entries, read, repository};
 use physlint::ir::{ExprId, ExprKind, Item, Width};
 use physlint::lower::{Lowered, lower};
 use physlint::source::{Language, SourceFile};
@@ -26,7 +26,10 @@ fn function_names(lowered: &Lowered) -> Vec<&str> {
 fn spans_survive_a_byte_order_mark_a_shebang_and_wide_characters() {
     let lowered = lowered("\u{feff}#!/usr/bin/env run\n// ω²\nfn f(θ: f64) { v += (θ + -1.5) * &g(θ); }");
     assert_eq!(texts(&lowered, |kind| matches!(kind, ExprKind::Update { .. })), ["v += (θ + -1.5) * &g(θ)"]);
-    assert_eq!(texts(&lowered, |kind| matches!(kind, ExprKind::Binary(..))), ["θ + -1.5", "(θ + -1.5) * &g(θ)"]);
+    assert_eq!(
+        texts(&lowered, |kind| matches!(kind, ExprKind::Binary(..))),
+        ["θ + -1.5", "(θ + -1.5) * &g(θ)"]
+    );
     assert_eq!(texts(&lowered, |kind| matches!(kind, ExprKind::Float(-1.5, Width::F64))), ["-1.5"]);
 }
 
@@ -35,13 +38,15 @@ fn a_syntax_error_costs_only_its_function() {
     let text = "fn a() {}\nimpl S { fn b(&self) { let = 1; } fn c(&self) {} }\nfn d() { 1 + }\nfn e() {}";
     let lowered = lowered(text);
     assert_eq!(function_names(&lowered), ["a", "c", "e"]);
-    let lines: Vec<_> = lowered.errors.iter().map(|error| text[..error.offset as usize].lines().count()).collect();
+    let lines: Vec<_> =
+        lowered.errors.iter().map(|error| text[..error.offset as usize].lines().count()).collect();
     assert_eq!(lines, [2, 3]);
 }
 
 #[test]
 fn deep_nesting_is_refused_by_name() {
-    let pieces = [("(", ")"), ("{", "}"), ("-", ""), ("1 + ", ""), ("|a, b| ", ""), ("return ", ""), ("", ".f()")];
+    let pieces =
+        [("(", ")"), ("{", "}"), ("-", ""), ("1 + ", ""), ("|a, b| ", ""), ("return ", ""), ("", ".f()")];
     let bodies = pieces.map(|(open, close)| format!("{}x{}", open.repeat(20_000), close.repeat(20_000)));
     let generics = format!("let x: {}u8{};", "A<B, ".repeat(20_000), ">".repeat(20_000));
     for body in bodies.iter().chain([&generics, &"if a {} else ".repeat(20_000)]) {
@@ -68,7 +73,8 @@ fn only_reads_that_may_be_aggregates_copy() {
 
 #[test]
 fn a_glam_vector_or_a_frame_time_makes_its_factor_narrow() {
-    let lowered = lowered("fn f(v: Vec3, t: Time) { let (a, b, c) = (0.1, 0.2, 0.3); v * a; t.delta_secs() * b; }");
+    let lowered =
+        lowered("fn f(v: Vec3, t: Time) { let (a, b, c) = (0.1, 0.2, 0.3); v * a; t.delta_secs() * b; }");
     assert_eq!(texts(&lowered, |kind| matches!(kind, ExprKind::Float(_, Width::F32))), ["0.1", "0.2"]);
 }
 
@@ -76,7 +82,9 @@ fn a_glam_vector_or_a_frame_time_makes_its_factor_narrow() {
 fn test_modules_do_not_shadow_real_items() {
     let lowered = lowered("#[cfg(test)] mod tests { const DT: f64 = 9.0; } const DT: f64 = 0.1;");
     let value_of = |item: &Item| match item {
-        Item::Const(name, id) if *name == "DT" => Some(lowered.module.text(lowered.module.function(*id).body)),
+        Item::Const(name, id) if *name == "DT" => {
+            Some(lowered.module.text(lowered.module.function(*id).body))
+        }
         _ => None,
     };
     assert_eq!(lowered.module.items.iter().filter_map(value_of).collect::<Vec<_>>(), ["0.1"]);
@@ -86,7 +94,10 @@ fn test_modules_do_not_shadow_real_items() {
 static SAMPLES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
     let token = regex::Regex::new(r"(?s)\w+\s*|.\s*").unwrap();
     let paths = entries(&repository().join("fixtures/differential/rust"));
-    paths.iter().map(|path| token.find_iter(&read(path)).map(|found| found.as_str().to_owned()).collect()).collect()
+    paths
+        .iter()
+        .map(|path| token.find_iter(&read(path)).map(|found| found.as_str().to_owned()).collect())
+        .collect()
 });
 
 proptest! {

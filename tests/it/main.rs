@@ -1,5 +1,8 @@
 //! The integration tests, in one binary so that they are linked once.
 
+mod differential_rust;
+mod generated_rust;
+mod lower_rust;
 mod measuring;
 mod mutation;
 mod rule_fixtures;

@@ -173,6 +173,11 @@ impl<'p> Machine<'p> {
         best.map(|(method, (fit, _))| (method.clone(), fit >= Fit::Likely))
     }
 
+    /// Whether the program's own `impl` makes this value an iterator.
+    pub fn is_own_iterator(&mut self, value: &Value) -> bool {
+        matches!(self.find_method(value, sym!("next"), &[]), Some((_, true)))
+    }
+
     fn fit_all(&mut self, values: &[Value], types: &[Type]) -> Fit {
         values.iter().zip(types).map(|(value, ty)| self.fit(value, ty)).min().unwrap_or(Fit::Exact)
     }

@@ -75,10 +75,7 @@ fn general(m: &mut Machine, owner: &str, call: &Call) -> Answer {
 fn array(m: &mut Machine, call: &Call) -> Outcome {
     let count = match (call.args.generics.get(1), call.expected()) {
         (Some(Type::Const(count)), _) => *count as usize,
-        (_, Type::Array(_, length @ Some(_))) => {
-            let shape = m.default_of(&Type::Array(Box::new(Type::Bool), *length))?;
-            m.length(&shape)?
-        }
+        (_, ty) if let Some(length) = ty.array_length() => length,
         _ => return Err(Stop::unsupported("`array::from_fn` of unknown length")),
     };
     iterator::array(m, count, call)

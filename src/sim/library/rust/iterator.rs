@@ -130,13 +130,13 @@ pub fn method(m: &mut Machine, this: &Value, call: &Call) -> Answer {
             return m.iterate(&Value::cell(this.clone())).map(Some);
         }
         // A vector's `map` or `sum` is not that of its items.
-        Value::Native(native) if native.tensor().is_some() => return Ok(None),
+        Value::Native(native) if !native.type_name().to_lowercase().contains("iter") => None,
         Value::Native(_) | Value::Range(_) | Value::List(_) if call.name != "clone" => m.iterate(this).ok(),
         Value::Native(_) if let Some(lazy) = this.downcast::<Lazy>() => {
             let items: Vec<_> = lazy.buffered(m)?.borrow().iter().cloned().collect();
             return m.charge(items.len()).map(|()| Some(over(items)));
         }
-        Value::Object(_) if m.implements(this, "next") => m.iterate(this).ok(),
+        Value::Object(_) if m.is_own_iterator(this) => m.iterate(this).ok(),
         _ => None,
     };
     let Some(source) = source else { return Ok(None) };
