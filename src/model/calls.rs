@@ -53,6 +53,12 @@ impl<'p> Model<'p> {
         &self.routines[&id]
     }
 
+    /// Whether it is the function at which a Rust program starts.
+    pub fn is_main(&self, id: RoutineId) -> bool {
+        let routine = self.routine(id);
+        self.program.module(id.module).body.is_none() && routine.name == "main" && routine.owner.is_none()
+    }
+
     pub fn nominees(&self, modules: &[ModuleId]) -> Vec<(RoutineId, Nominee)> {
         let own = self.routines().filter(|(id, _)| modules.contains(&id.module));
         own.filter_map(|(id, routine)| Some((id, nominate(self.program.module(id.module), routine)?)))

@@ -35,10 +35,11 @@ fn is_product(code: &[u8], at: usize) -> bool {
     follows_operand(before) && (!starts_line || code.get(at + 1) == Some(&b' '))
 }
 
-/// The line around `at`, and the start of the next in case it goes on with an operator.
+/// The line around `at`, with what an operator at its start or after its end joins to it.
 fn line(code: &[u8], at: usize) -> (usize, usize) {
     let (from, to) = (at.saturating_sub(REACH), code.len().min(at + REACH));
     let start = memrchr(b'\n', &code[from..at]).map_or(from, |found| from + found);
+    let start = if code[start..at].trim_ascii().is_empty() { from } else { start };
     let end = memchr::memchr(b'\n', &code[at..to]).map_or(to, |found| at + found);
     let indent = code[end..to].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
     (start, to.min(end + indent + 1))

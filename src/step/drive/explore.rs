@@ -4,7 +4,7 @@
 //! the same findings alone as with its project. Nominees that choose the same run share it.
 
 use super::coverage::{Coverage, FEWEST_PASSES};
-use super::harness::{Harness, Style, has_loop, takes_callback};
+use super::harness::{Harness, Role, Style, has_loop, role, takes_callback};
 use super::{Entry, Run, run, shrink};
 use crate::ir::{ModuleId, Program};
 use crate::model::{Model, Nominee, Promise, RoutineId};
@@ -34,7 +34,7 @@ pub fn explore(program: &Program, focus: &[ModuleId], options: &RunOptions, visi
 /// What a harness may call to reach a routine: its outermost caller short of a driver, its nearest
 /// caller, then the routine itself.
 fn ways_in(model: &Model, id: RoutineId) -> Vec<RoutineId> {
-    let is_callable = |id: &RoutineId| !model.routine(*id).is_top_level && !is_main(model, *id);
+    let is_callable = |id: &RoutineId| !model.routine(*id).is_top_level && !model.is_main(*id);
     let mut chain = vec![id];
     while let Some(&inner) = chain.last().filter(|_| chain.len() <= MOST_CALLERS) {
         let callers = model.uses(inner).filter(|site| site.is_call).map(|site| site.caller);
@@ -42,15 +42,20 @@ fn ways_in(model: &Model, id: RoutineId) -> Vec<RoutineId> {
         let Some(caller) = fresh.min_by_key(|caller| caller.module != inner.module) else { break };
         chain.push(caller);
     }
+    if let Some(&system) = chain.iter().find(|&&link| role(model, link) == Some(Role::System)) {
+        return schedulers(model, system).into_iter().chain((system != id).then_some(id)).collect();
+    }
     let mut ways: Vec<_> =
         [chain.last(), chain.get(1), Some(&id)].into_iter().flatten().copied().filter(is_callable).collect();
     ways.dedup();
     ways
 }
 
-fn is_main(model: &Model, id: RoutineId) -> bool {
-    let routine = model.routine(id);
-    model.program.module(id.module).body.is_none() && routine.name == "main" && routine.owner.is_none()
+/// The app and the plugin that schedule a system. They say at what rate it runs.
+fn schedulers(model: &Model, system: RoutineId) -> Vec<RoutineId> {
+    let callers = model.callers(system, true);
+    let first = |wanted| callers.iter().copied().find(|&caller| role(model, caller) == Some(wanted));
+    [first(Role::App), first(Role::Plugin), Some(system)].into_iter().flatten().collect()
 }
 
 /// The scripts and `main` functions that lead to a routine: its own file's, then the nearest.
@@ -60,7 +65,7 @@ fn drivers(model: &Model, id: RoutineId) -> Vec<Entry> {
     let entry = |caller: &RoutineId| {
         let script = model.routine(*caller).is_top_level.then_some(Entry::Script(caller.module));
         script
-            .or(is_main(model, *caller).then_some(Entry::Main(caller.module)))
+            .or(model.is_main(*caller).then_some(Entry::Main(caller.module)))
             .map(|entry| (caller.module, entry))
     };
     let found: Vec<_> = callers.iter().filter_map(entry).collect();
@@ -108,7 +113,7 @@ impl Explorer<'_> {
 
     fn exercises_from(&mut self, way: RoutineId, style: Style, id: RoutineId, nominee: &Nominee) -> bool {
         let (model, options) = (self.model, self.options);
-        if model.routine(way).is_top_level || is_main(model, way) {
+        if model.routine(way).is_top_level || (way == id && model.is_main(way)) {
             return false;
         }
         let (reached, plan) =

@@ -76,17 +76,15 @@ impl<'a, 'p> Inputs<'a, 'p> {
         self.active.push(id);
         let values = self.arguments(m, id, prefix);
         self.active.pop();
-        // The definition itself is called, past any decorator that would compile or cache it.
-        let frame = Frame {
-            module: id.module,
-            slots: Default::default(),
-            outer: None,
-            types: scope(m, self.model, id),
-        };
-        let (module, function, outer) = (id.module, id.function, Some(Rc::new(frame)));
-        let callee =
-            Value::Callable(Rc::new(Callable::Closure { module, function, outer, defaults: Vec::new() }));
-        Ok(Call { routine: id, values: values?, callee })
+        Ok(Call { routine: id, values: values?, callee: self.callee(m, id) })
+    }
+
+    /// The definition itself, past any decorator that would compile or cache it.
+    pub fn callee(&self, m: &mut Machine<'p>, id: RoutineId) -> Value {
+        let types = scope(m, self.model, id);
+        let outer = Some(Rc::new(Frame { module: id.module, slots: Default::default(), outer: None, types }));
+        let (module, function) = (id.module, id.function);
+        Value::Callable(Rc::new(Callable::Closure { module, function, outer, defaults: Vec::new() }))
     }
 
     fn arguments(&mut self, m: &mut Machine<'p>, id: RoutineId, prefix: &str) -> Outcome<Vec<Value>> {

@@ -7,6 +7,7 @@ mod feedback;
 mod generics;
 mod inputs;
 mod numbers;
+mod schedule;
 mod slice;
 mod timestep;
 mod typed;
@@ -20,6 +21,7 @@ use crate::sim::tape::{LoopKind, LoopRun, Tape};
 use crate::sim::{Machine, Outcome, RunOptions};
 use feedback::Feedback;
 use inputs::{Call, Inputs};
+pub use schedule::{Role, role};
 pub use usage::{has_loop, takes_callback};
 
 const MOST_PASSES: usize = 2000;
@@ -81,6 +83,10 @@ impl Harness {
     fn drive<'p>(&self, m: &mut Machine<'p>, model: &Model<'p>, starts: &mut Vec<u32>) -> Outcome<()> {
         let body = m.program.module(self.routine.module).function(self.routine.function).body;
         let site = Site::new(self.routine.module, body);
+        if let Some(role) = role(model, self.routine) {
+            starts.push(m.tape.position());
+            return schedule::run(m, model, self.routine, role, self.style, site);
+        }
         m.suggested.extend(self.timestep.clone().map(|name| (name, timestep::SMALL)));
         let mut call = Inputs::new(model, self.style).prepare(m, self.routine)?;
         // What the set-up ran is for its own driver to show.

@@ -50,13 +50,14 @@ impl<'p> Inputs<'_, 'p> {
             }
             _ => {
                 m.suggested.push((name.to_owned(), 0.61 + 0.23 * index as f64));
-                self.invent(
-                    m,
-                    &ty,
-                    &Want { name, module: id.module, in_collection: false, within: Vec::new() },
-                )
+                self.typed(m, &ty, id.module, name)
             }
         }
+    }
+
+    /// A value of a resolved type.
+    pub fn typed(&mut self, m: &mut Machine<'p>, ty: &Type, module: ModuleId, name: &str) -> Outcome {
+        self.invent(m, ty, &Want { name, module, in_collection: false, within: Vec::new() })
     }
 
     fn number(&mut self, m: &mut Machine, width: Width, name: &str) -> Value {
@@ -81,7 +82,9 @@ impl<'p> Inputs<'_, 'p> {
                 };
                 parts.iter().enumerate().map(part).collect::<Outcome<_>>().map(Value::tuple)
             }
-            Type::Array(item, _) => self.items(m, item, ty.array_length().unwrap_or(ITEMS).min(MOST_ARRAY_ITEMS), want).map(Value::array),
+            Type::Array(item, _) => self
+                .items(m, item, ty.array_length().unwrap_or(ITEMS).min(MOST_ARRAY_ITEMS), want)
+                .map(Value::array),
             Type::Slice(item) => self.items(m, item, ITEMS, want).map(Value::list),
             Type::Named { .. } => self.invent_named(m, ty, want),
             Type::Unknown | Type::Const(_) => Ok(Value::unknown(want.name, Doubt::Input)),
