@@ -119,6 +119,13 @@ impl Tape {
         }
     }
 
+    /// The loop whose passes are frames of real time, and how many it has begun: the innermost, but
+    /// not one over a collection while another kind is open.
+    pub fn current_frame(&self) -> Option<(Site, usize)> {
+        let uncounted = self.open.iter().rfind(|open| !matches!(open.run.kind, LoopKind::Counted(_)));
+        uncounted.or(self.open.last()).map(|open| (open.run.site, open.run.starts.len()))
+    }
+
     /// Loops that only build something are left to finish: later code needs all of their result.
     fn has_shown_enough(&self, open: &mut OpenLoop) -> bool {
         let passes = open.run.starts.len();
