@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they are linked once.
 
+mod differential_python;
 mod differential_rust;
 mod generated_rust;
 mod lower_rust;
