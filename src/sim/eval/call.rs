@@ -160,7 +160,15 @@ impl<'p> Machine<'p> {
         let outcome = self.nested(|m| {
             let bound = m.bind_params(&cx, function, callee.defaults, args);
             m.returned(bound.map(|()| Value::Unit))?;
-            if function.is_generator { m.run_generator(&cx, function) } else { m.run_body(&cx, function) }
+            m.tape.site = site;
+            m.tape.enter_call();
+            let outcome = if function.is_generator {
+                m.run_generator(&cx, function)
+            } else {
+                m.run_body(&cx, function)
+            };
+            m.tape.leave_call();
+            outcome
         });
         if outcome.is_ok() {
             self.tape.site = site;

@@ -1,6 +1,7 @@
 //! Blocks, branches, loops and the jumps out of them.
 
 use super::exception::Guard;
+use super::quick::QUICK_WORK;
 use super::{Context, Flow, Jump};
 use crate::ir::{Arm, ExprId, ExprKind, Pattern, Sym};
 use crate::sim::tape::LoopKind;
@@ -90,9 +91,18 @@ impl<'p> Machine<'p> {
     pub(super) fn eval_block(&mut self, cx: &Context<'p>, statements: &[ExprId]) -> Flow {
         let Some((last, others)) = statements.split_last() else { return Ok(Value::Unit) };
         for statement in others {
-            self.statement(cx, *statement)?;
+            if !self.ran_quickly(cx, *statement) {
+                self.statement(cx, *statement)?;
+            }
         }
-        self.statement(cx, *last)
+        if self.ran_quickly(cx, *last) { Ok(Value::Unit) } else { self.statement(cx, *last) }
+    }
+
+    #[inline(always)]
+    fn ran_quickly(&mut self, cx: &Context<'p>, statement: ExprId) -> bool {
+        let ran = !self.options.tracing && self.run_quickly(cx, statement).is_some();
+        self.tape.work += if ran { QUICK_WORK } else { 0 };
+        ran
     }
 
     /// A traced run goes on after a statement that fails.

@@ -1,6 +1,7 @@
 //! The dispatch over expressions, and those that build values.
 
-use super::{Context, Flow, Jump};
+use super::quick::QUICK_WORK;
+use super::{Context, Flow};
 use crate::ir::{
     Arg, BinaryOp, ComprehensionKind, ExprId, ExprKind, IntType, SequenceKind, Sym, Type, Width,
 };
@@ -29,6 +30,12 @@ impl<'p> Machine<'p> {
         left: ExprId,
         right: ExprId,
     ) -> Flow {
+        if !self.options.tracing
+            && let Some(value) = self.quickly(cx, id).value()
+        {
+            self.tape.work += QUICK_WORK;
+            return Ok(value);
+        }
         let left = self.eval(cx, left)?;
         let right = self.eval(cx, right)?;
         self.tape.site = cx.site(id);

@@ -78,7 +78,8 @@ impl<'p> Machine<'p> {
     pub fn run_module(&mut self, module: ModuleId, as_main: bool) -> Outcome<()> {
         match self.program.module(module).body {
             Some(body) if self.open_module(module, as_main) => {
-                self.invoke(&Callee::plain(module, body), Args::default()).map(drop)
+                let cx = self.context(&Callee::plain(module, body), None);
+                self.nested(|m| m.run_body(&cx, cx.code.function(body))).map(drop)
             }
             _ => Ok(()),
         }

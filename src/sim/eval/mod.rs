@@ -29,6 +29,7 @@ mod operators;
 mod outside;
 mod paths;
 mod pattern;
+mod quick;
 mod types;
 mod unknown;
 mod unmodelled;

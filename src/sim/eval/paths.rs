@@ -79,8 +79,12 @@ fn recall<T: Clone>(memo: &Memo<T>, cx: &Context, id: ExprId) -> Option<T> {
 }
 
 impl<'p> Machine<'p> {
+    pub(super) fn remembered_path(&self, cx: &Context<'p>, id: ExprId) -> Option<Value> {
+        recall(&self.names.declarations.values, cx, id)
+    }
+
     pub(super) fn eval_path(&mut self, cx: &Context<'p>, id: ExprId) -> Flow {
-        if let Some(value) = recall(&self.names.declarations.values, cx, id) {
+        if let Some(value) = self.remembered_path(cx, id) {
             return Ok(value);
         }
         self.tape.site = cx.site(id);
