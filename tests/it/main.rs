@@ -11,3 +11,5 @@ mod rule_pages;
 mod support;
 mod sweep;
 mod systems;
+mod language;
+mod sandbox;

@@ -229,8 +229,11 @@ impl<'p> Machine<'p> {
 
     /// An index that is not known reads the first item.
     fn known_key(&mut self, key: &Value) -> Outcome {
-        let Value::Unknown(unknown) = key else { return Ok(key.clone()) };
-        self.guess(&unknown.name);
+        match key {
+            Value::Unknown(unknown) => self.guess(&unknown.name),
+            Value::Float(_) if self.is_made_up(key) => self.guess("an index"),
+            _ => return Ok(key.clone()),
+        }
         Ok(Value::int(0))
     }
 

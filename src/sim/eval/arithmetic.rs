@@ -1,6 +1,7 @@
 //! Arithmetic on scalars.
 
-use crate::ir::{BinaryOp, IntType, Type, UnaryOp, Width};
+use super::Context;
+use crate::ir::{BinaryOp, ExprId, ExprKind, IntType, Type, UnaryOp, Width};
 use crate::sim::tape::{Num, Op, Origin};
 use crate::sim::value::{Int, Value};
 use crate::sim::{Machine, Outcome, Stop};
@@ -56,6 +57,11 @@ fn exact(op: BinaryOp, a: i128, b: i128) -> Option<i128> {
     }
 }
 
+/// Whether this may be an integer that went on as a float.
+pub(super) fn is_overflowed(value: &Value) -> bool {
+    matches!(value, Value::Float(number) if number.value.abs() >= i64::MAX as f64)
+}
+
 /// A scalar as an integer, if it is not a float.
 #[inline]
 pub(super) fn as_int(value: &Value) -> Option<Int> {
@@ -74,7 +80,36 @@ pub(super) fn as_num(value: &Value) -> Option<Num> {
     }
 }
 
-impl Machine<'_> {
+impl<'p> Machine<'p> {
+    /// Redoes `a % m` or `a & m` in 128 bits where 64 were too few, as in a random number generator.
+    #[cold]
+    pub(super) fn reduced(&self, cx: &Context<'p>, id: ExprId) -> Option<Value> {
+        let value = self.wide_int(cx, id)?;
+        let ty = if i64::try_from(value).is_ok() {
+            IntType::default()
+        } else {
+            IntType { bits: 64, unsigned: true }
+        };
+        (i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(&value).then_some(Value::Int(Int {
+            value: value as i64,
+            node: 0,
+            ty,
+        }))
+    }
+
+    fn wide_int(&self, cx: &Context<'p>, id: ExprId) -> Option<i128> {
+        match cx.code.kind(id) {
+            ExprKind::Int(value, ty) => Some(Int { value: *value, node: 0, ty: *ty }.wide()),
+            ExprKind::Binary(op, left, right) => {
+                exact(*op, self.wide_int(cx, *left)?, self.wide_int(cx, *right)?)
+            }
+            _ => match self.peek(cx, id)? {
+                Value::Float(number) if is_overflowed(&Value::Float(number)) => Some(number.value as i128),
+                value => as_int(&value).map(Int::wide),
+            },
+        }
+    }
+
     #[inline(always)]
     pub fn binary(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Outcome {
         match (left, right) {
@@ -119,6 +154,8 @@ impl Machine<'_> {
         Ok(match op {
             BinaryOp::Div | BinaryOp::TrueDiv => self.tape.div(a, b),
             BinaryOp::Pow => self.tape.binary(Op::Pow, a, b),
+            // Unknown vectors have become scalars.
+            BinaryOp::MatMul if self.is_made_up(&Value::Float(a)) => self.tape.mul(a, b),
             BinaryOp::Mod => self.tape.binary(Op::Mod, a, b),
             BinaryOp::Rem => self.tape.binary(Op::Rem, a, b),
             BinaryOp::FloorDiv => {

@@ -151,7 +151,7 @@ impl<'p> Machine<'p> {
         let mut value = self.eval(cx, source)?;
         self.tape.site = cx.site(id);
         if self.options.tracing && !self.typed && !value.is_scalar() {
-            value = self.watch_alias(cx, source, value)?;
+            value = self.watch_alias(cx, target, source, value)?;
         }
         self.destructure(cx, target, value.clone())?;
         Ok(if self.typed { Value::Unit } else { value })

@@ -167,6 +167,14 @@ impl<'p> Machine<'p> {
                 return self.compare(op, &left, &right);
             }
         }
+        let is_same_class =
+            matches!((left, right), (Value::Object(a), Value::Object(b)) if Rc::ptr_eq(&a.class, &b.class));
+        if self.typed
+            && !is_same_class
+            && let Some((left, right)) = self.unwrapped_operands(left, right)?
+        {
+            return self.compare(op, &left, &right);
+        }
         let verdict = match (left, right) {
             (Value::Str(a), Value::Str(b)) => satisfies(op, a.cmp(b)),
             (Value::List(a), Value::List(b)) => self.compare_items(op, &a.to_vec(), &b.to_vec())?,

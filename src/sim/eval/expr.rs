@@ -1,5 +1,6 @@
 //! The dispatch over expressions, and those that build values.
 
+use super::arithmetic::is_overflowed;
 use super::quick::QUICK_WORK;
 use super::{Context, Flow};
 use crate::ir::{
@@ -38,6 +39,12 @@ impl<'p> Machine<'p> {
         }
         let left = self.eval(cx, left)?;
         let right = self.eval(cx, right)?;
+        if matches!(op, BinaryOp::Mod | BinaryOp::BitAnd)
+            && (is_overflowed(&left) || is_overflowed(&right))
+            && let Some(value) = self.reduced(cx, id)
+        {
+            return Ok(value);
+        }
         self.tape.site = cx.site(id);
         Ok(self.binary(op, &left, &right)?)
     }

@@ -30,6 +30,8 @@ mod outside;
 mod paths;
 mod pattern;
 mod quick;
+#[cfg(test)]
+mod tests;
 mod types;
 mod unknown;
 mod unmodelled;

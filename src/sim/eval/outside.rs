@@ -16,7 +16,13 @@ impl<'p> Machine<'p> {
     }
 
     /// Binds one of a function's patterns in `frame`.
-    pub fn bind_in(&mut self, frame: &Rc<Frame>, function: FunctionId, pattern: &'p Pattern, value: Value) -> Outcome<()> {
+    pub fn bind_in(
+        &mut self,
+        frame: &Rc<Frame>,
+        function: FunctionId,
+        pattern: &'p Pattern,
+        value: Value,
+    ) -> Outcome<()> {
         let cx = self.context_of(frame, function);
         let flow = self.destructure(&cx, pattern, value).map(|()| Value::Unit);
         self.returned(flow).map(drop)
@@ -31,10 +37,13 @@ impl<'p> Machine<'p> {
     pub fn input(&mut self, value: f64, name: &str) -> Num {
         let word = super::unknown::last_word(name);
         let known = self.options.known.iter().find(|(other, _)| other == name);
-        match known.or_else(|| self.options.known.iter().find(|(other, _)| super::unknown::last_word(other) == word)) {
+        match known
+            .or_else(|| self.options.known.iter().find(|(other, _)| super::unknown::last_word(other) == word))
+        {
             Some(&(_, value)) => self.tape.derived(value, Default::default()),
             None => {
-                let suggested = self.suggested.iter().find(|(other, _)| other == name).filter(|_| value.fract() != 0.0);
+                let suggested =
+                    self.suggested.iter().find(|(other, _)| other == name).filter(|_| value.fract() != 0.0);
                 self.tape.assumed(suggested.map_or(value, |&(_, value)| value), name)
             }
         }

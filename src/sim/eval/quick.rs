@@ -273,6 +273,11 @@ impl<'p> Machine<'p> {
         Reader { machine: self, cx, slots: &cx.frame.slots.borrow() }.number(id)
     }
 
+    /// What a variable, item or field holds, if that shows without running any code.
+    pub(super) fn peek(&self, cx: &Context<'p>, id: ExprId) -> Option<Value> {
+        Reader { machine: self, cx, slots: &cx.frame.slots.borrow() }.held(id)
+    }
+
     /// Runs a statement, if it only stores plain arithmetic into a variable, item or field.
     #[inline(always)]
     pub(super) fn run_quickly(&self, cx: &Context<'p>, id: ExprId) -> Option<()> {

@@ -1,7 +1,7 @@
 //! What a traced run notes beside arithmetic: names, aliases and events.
 
 use super::Context;
-use crate::ir::{ExprId, ExprKind, SequenceKind, Site, Sym};
+use crate::ir::{ExprId, ExprKind, Pattern, SequenceKind, Site, Sym};
 use crate::sim::tape::{EventKind, NodeId, Num};
 use crate::sim::value::{Unknown, Value};
 use crate::sim::{Machine, Outcome};
@@ -93,30 +93,23 @@ impl<'p> Machine<'p> {
     }
 
     /// Notes an assignment that gives a second name to mutable numbers, or stores a copy if asked to.
-    pub(super) fn watch_alias(&mut self, cx: &Context<'p>, source: ExprId, value: Value) -> Outcome {
-        if self.options.copy_at == Some(self.tape.site) {
+    pub(super) fn watch_alias(
+        &mut self,
+        cx: &Context<'p>,
+        target: &Pattern,
+        source: ExprId,
+        value: Value,
+    ) -> Outcome {
+        let site = self.tape.site;
+        if self.options.copy_at == Some(site) {
             return self.duplicate(&value, true);
         }
         if !self.tape.is_in_loop() {
             return Ok(value);
         }
-        let is_place = |id: &ExprId| match cx.code.kind(*id) {
-            ExprKind::Local { .. } | ExprKind::Global(_) | ExprKind::Attr(..) => true,
-            ExprKind::Index(_, key) => {
-                !matches!(cx.code.kind(*key), ExprKind::Range { .. }) || matches!(value, Value::Native(_))
-            }
-            _ => false,
-        };
-        let shared: Vec<Value> = match (cx.code.kind(source), &value) {
-            (ExprKind::Sequence(SequenceKind::Tuple, parts), Value::List(items)) => parts
-                .iter()
-                .zip(items.to_vec())
-                .filter(|(part, item)| is_place(part) && !item.is_scalar())
-                .map(|pair| pair.1)
-                .collect(),
-            _ if is_place(&source) => vec![value.clone()],
-            _ => Vec::new(),
-        };
+        let mut shared = Vec::new();
+        self.find_shared(cx, target, source, &value, &mut shared);
+        self.tape.site = site;
         if !shared.is_empty()
             && self.is_worth_reporting()
             && shared.iter().any(|item| holds_mutable_numbers(item, 0))
@@ -124,6 +117,44 @@ impl<'p> Machine<'p> {
             self.tape.event(EventKind::Aliased);
         }
         Ok(value)
+    }
+
+    /// Gathers the values that an assignment leaves in two places.
+    fn find_shared(
+        &mut self,
+        cx: &Context<'p>,
+        target: &Pattern,
+        source: ExprId,
+        value: &Value,
+        shared: &mut Vec<Value>,
+    ) {
+        match (target, cx.code.kind(source), value) {
+            (_, _, scalar) if scalar.is_scalar() => {}
+            (Pattern::Sequence(targets), ExprKind::Sequence(_, sources), Value::List(items)) => {
+                for ((target, source), item) in targets.iter().zip(sources).zip(items.to_vec()) {
+                    self.find_shared(cx, target, *source, &item, shared);
+                }
+            }
+            (Pattern::All(targets), ..) => {
+                targets.iter().for_each(|target| self.find_shared(cx, target, source, value, shared))
+            }
+            // A slice of a list is a copy.
+            (_, ExprKind::Index(_, key), Value::List(_))
+                if matches!(cx.code.kind(*key), ExprKind::Range { .. }) => {}
+            (
+                Pattern::Place(target),
+                ExprKind::Local { .. } | ExprKind::Global(_) | ExprKind::Attr(..) | ExprKind::Index(..),
+                _,
+            ) if self.keeps_identity(cx, *target) => shared.push(value.clone()),
+            _ => {}
+        }
+    }
+
+    /// False for a store into an array or a slice, which copies the numbers.
+    fn keeps_identity(&mut self, cx: &Context<'p>, target: ExprId) -> bool {
+        let ExprKind::Index(base, key) = cx.code.kind(target) else { return true };
+        !matches!(cx.code.kind(*key), ExprKind::Range { .. })
+            && matches!(self.peek(cx, *base), Some(Value::List(_) | Value::Dict(_)))
     }
 }
 
