@@ -3,7 +3,6 @@
 mod differential_python;
 mod differential_rust;
 mod generated_rust;
-mod lower_rust;
 mod measuring;
 mod mutation;
 mod rule_fixtures;

@@ -9,6 +9,8 @@ mod macros;
 mod names;
 mod parse;
 mod pattern;
+#[cfg(test)]
+mod tests;
 mod ty;
 
 use super::{Lowered, SyntaxError};
@@ -76,7 +78,7 @@ impl Lowering {
         Self {
             module: Module::new(source),
             offset,
-            names: names::Names::default(),
+            names: names::Names::new(),
             frames: Vec::new(),
             hints: infer::Hints::default(),
             extents: FxHashMap::default(),

@@ -10,6 +10,8 @@ const ROOT: ScopeId = 0;
 #[derive(Clone, Copy)]
 enum Meaning {
     Item(Sym),
+    /// An enum and one of its variants.
+    Variant(Sym, Sym),
     Module(ScopeId),
 }
 
@@ -30,6 +32,7 @@ pub struct Import {
     pub path: Vec<Sym>,
 }
 
+#[derive(Default)]
 pub struct Names {
     scopes: Vec<Scope>,
     pub current: ScopeId,
@@ -37,21 +40,14 @@ pub struct Names {
     /// What each declaration became, by the offset of its name.
     declared: FxHashMap<usize, Meaning>,
     imported: FxHashMap<Vec<Sym>, Sym>,
-}
-
-impl Default for Names {
-    fn default() -> Self {
-        Self {
-            scopes: vec![Scope::default()],
-            current: ROOT,
-            taken: FxHashSet::default(),
-            declared: FxHashMap::default(),
-            imported: FxHashMap::default(),
-        }
-    }
+    variants: FxHashMap<Sym, Vec<Sym>>,
 }
 
 impl Names {
+    pub fn new() -> Self {
+        Self { scopes: vec![Scope::default()], ..Self::default() }
+    }
+
     pub fn open_block(&mut self) {
         self.current = self.add_scope(None, false);
     }
@@ -75,6 +71,10 @@ impl Names {
                 } else {
                     Meaning::Item(self.claim(sym(ident)))
                 };
+                if let (syn::Item::Enum(item), Meaning::Item(name)) = (item, meaning) {
+                    self.variants
+                        .insert(name, item.variants.iter().map(|variant| sym(&variant.ident)).collect());
+                }
                 self.declared.insert(ident.span().byte_range().start, meaning);
                 self.scopes[scope].entries.entry(sym(ident)).or_insert(meaning);
             }
@@ -118,6 +118,7 @@ impl Names {
     pub fn resolve(&self, path: Vec<Sym>) -> Vec<Sym> {
         match self.follow(&path) {
             Some((Meaning::Item(name), rest)) => [&[name], rest].concat(),
+            Some((Meaning::Variant(owner, name), _)) => vec![owner, name],
             Some((Meaning::Module(_), [])) => vec!["self".into()],
             Some((Meaning::Module(_), rest)) => rest.to_vec(),
             None => path,
@@ -133,7 +134,7 @@ impl Names {
             "super" => Meaning::Module(self.module_around(self.scopes[module].parent?)),
             "crate" => match self.scopes[ROOT].entries.get(rest.first()?)? {
                 Meaning::Module(_) => Meaning::Module(ROOT),
-                Meaning::Item(_) => return None,
+                _ => return None,
             },
             "self" => Meaning::Module(ROOT),
             _ => self.find(self.current, *first)?,
@@ -184,15 +185,31 @@ impl Names {
         name
     }
 
+    /// False where the star import is of something that this file does not declare, or exports.
+    fn import_all(&mut self, source: Option<Meaning>) -> bool {
+        let scope = &mut self.scopes[self.current];
+        match source {
+            Some(Meaning::Module(inner)) => scope.globs.push(inner),
+            Some(Meaning::Item(owner))
+                if self.current != ROOT
+                    && let Some(variants) = self.variants.get(&owner) =>
+            {
+                for &name in variants {
+                    scope.entries.entry(name).or_insert(Meaning::Variant(owner, name));
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
     /// Nothing where the import stays within this file, or repeats another.
     fn import(&mut self, Import { name, path }: Import) -> Option<Import> {
         let scope = self.current;
         let local = self.follow(&path).filter(|(_, rest)| rest.is_empty()).map(|(meaning, _)| meaning);
         let path = self.resolve(path);
         let Some(name) = name else {
-            let Some(Meaning::Module(inner)) = local else { return Some(Import { name, path }) };
-            self.scopes[scope].globs.push(inner);
-            return None;
+            return (!self.import_all(local)).then_some(Import { name, path });
         };
         // A module and a function may share a name, as in `use step::step`.
         if let Some(known) = self.scopes[scope].entries.get_mut(&name) {

@@ -145,9 +145,13 @@ impl Lowering {
 
     /// A variable, or else an item.
     pub(super) fn name(&mut self, name: Sym, span: Span) -> ExprId {
-        let kind = self.local(name, span).unwrap_or_else(|| match self.names.resolve(vec![name])[..] {
-            [item] if item.as_str() != "self" => ExprKind::Global(item),
-            _ => ExprKind::Global(name),
+        let kind = self.local(name, span).unwrap_or_else(|| {
+            let segments = self.names.resolve(vec![name]);
+            match segments[..] {
+                [item] if item == "self" => ExprKind::Global(name),
+                [item] => ExprKind::Global(item),
+                _ => ExprKind::Path { on: None, segments, generics: Vec::new() },
+            }
         });
         self.push(kind, span)
     }

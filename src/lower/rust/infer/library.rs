@@ -56,11 +56,13 @@ const SEQUENCE: Signatures = &[
     ("sort_by sort_unstable_by", "F(TT_)_"),
 ];
 
+/// The entry of a map counts as an option of its value.
 const FALLIBLE: Signatures = &[
-    ("unwrap unwrap_or_default", "T"),
+    ("unwrap unwrap_or_default or_default", "T"),
     ("expect", "_T"),
-    ("unwrap_or get_or_insert", "TT"),
-    ("unwrap_or_else", "F(T)T"),
+    ("unwrap_or get_or_insert or_insert", "TT"),
+    ("unwrap_or_else or_insert_with", "F(T)T"),
+    ("and_modify", "F(T_)S"),
     ("copied cloned as_ref as_mut take", "S"),
     ("ok", "O(T)"),
     ("map_or", "UF(TU)U"),
@@ -69,7 +71,7 @@ const FALLIBLE: Signatures = &[
 
 const MAP: Signatures = &[
     ("insert", "TVO(V)"),
-    ("get get_mut remove", "_O(V)"),
+    ("get get_mut remove entry", "_O(V)"),
     ("values values_mut into_values", "I(V)"),
     ("keys", "I(T)"),
     ("iter iter_mut into_iter", "I(P(TV))"),

@@ -153,7 +153,7 @@ fn references(module: &Module, id: FunctionId, uncopied: &mut FxHashSet<ExprId>)
     let mut pending = vec![function.body];
     while let Some(expr) = pending.pop() {
         match module.kind(expr) {
-            ExprKind::Local { slot, .. } if slots.contains(slot) => drop(uncopied.insert(expr)),
+            ExprKind::Local { slot, .. } if slots.contains(slot) => uncopied.extend([expr]),
             kind => kind.each_child(&mut |child| pending.push(child)),
         }
     }

@@ -85,6 +85,10 @@ impl Inference<'_> {
                 ty
             }
             ExprKind::Binary(op, left, right) => self.operator(*op, *left, *right),
+            ExprKind::Update { target, value, .. } if self.is_default_entry(*target) => {
+                self.common([*target, *value]);
+                return None;
+            }
             ExprKind::Update { op, target, value } => {
                 self.operator(*op, *target, *value);
                 return None;
@@ -120,6 +124,11 @@ impl Inference<'_> {
         if let Some(&(_, literal)) = self.types.last() {
             self.table.unify(literal, target);
         }
+    }
+
+    /// In `*map.entry(key).or_default() += x`, the type of `x` shows that of the map's values.
+    fn is_default_entry(&self, target: ExprId) -> bool {
+        matches!(self.module.kind(self.module.peel(target)), ExprKind::Method { name, .. } if *name == "or_default")
     }
 
     fn related(&mut self, base: ExprId, relation: Relation) -> Ty {

@@ -65,6 +65,15 @@ pub fn partial(m: &mut Machine, left: &Value, right: &Value) -> Outcome<Option<O
         {
             return Ok(a.value.partial_cmp(&b.value));
         }
+        (Value::List(a), Value::List(b)) => {
+            for (a, b) in a.to_vec().iter().zip(b.to_vec()) {
+                let ordering = m.nested(|m| partial(m, a, &b))?;
+                if ordering != Some(Ordering::Equal) {
+                    return Ok(ordering);
+                }
+            }
+            return Ok(Some(a.len().cmp(&b.len())));
+        }
         (Value::Object(a), _) if a.class.name == "Reverse" => {
             let (left, right) = (m.attr(&left, "0".into())?, m.attr(&right, "0".into())?);
             return m.nested(|m| partial(m, &right, &left));

@@ -1,9 +1,8 @@
-//! Lowering Rust: positions, recovery, limits, and robustness against damaged source.
+//! Positions, recovery, limits, and robustness against damaged source.
 
-use crate::support::programs::{entries, read, repository};
-use physlint::ir::{ExprId, ExprKind, Item, Width};
-use physlint::lower::{Lowered, lower};
-use physlint::source::{Language, SourceFile};
+use crate::ir::{ExprId, ExprKind, Item, Width};
+use crate::lower::{Lowered, lower};
+use crate::source::{Language, SourceFile};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -90,14 +89,29 @@ fn test_modules_do_not_shadow_real_items() {
     assert_eq!(lowered.module.items.iter().filter_map(value_of).collect::<Vec<_>>(), ["0.1"]);
 }
 
+const MACROS: &str = r#"fn f(a: &mut Array2<f64>, n: usize) {
+    let m = (matrix![1.0, 2.0; 3.0, 4.0], dmatrix![1.0; 2.0], point![0.0, 1.0], dvector![1.0], vec![0.0; n]);
+    azip!((x in &mut a.slice_mut(s![1..-1;2, 0]), &y in &array![[1.0], [2.0]]) *x += y);
+    for (i, j) in izip!(0..n, 1..) { assert_eq!(i + 1, j, "{i}"); println!("{}", format!("{j:>3} {}", g(i))); }
+    if matches!(m.4[..], [x, ..] if x > 0.0) { unreachable!() }
+}"#;
+
+#[test]
+fn only_unknown_macros_are_unknown() {
+    let lowered = lowered(&format!("{MACROS} fn g() {{ custom!(1 2); }}"));
+    assert_eq!(texts(&lowered, |kind| matches!(kind, ExprKind::Unknown(_))), ["custom!(1 2)"]);
+}
+
 /// The fixtures, cut into words and single marks.
 static SAMPLES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
     let token = regex::Regex::new(r"(?s)\w+\s*|.\s*").unwrap();
-    let paths = entries(&repository().join("fixtures/differential/rust"));
-    paths
-        .iter()
-        .map(|path| token.find_iter(&read(path)).map(|found| found.as_str().to_owned()).collect())
-        .collect()
+    let samples = [
+        include_str!("../../../fixtures/differential/rust/language.rs"),
+        include_str!("../../../fixtures/differential/rust/inference.rs"),
+        include_str!("../../../fixtures/differential/rust/iterators.rs"),
+        MACROS,
+    ];
+    samples.map(|text| token.find_iter(text).map(|found| found.as_str().to_owned()).collect()).to_vec()
 });
 
 proptest! {
