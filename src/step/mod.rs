@@ -1,3 +1,110 @@
 //! Brings a program's steps to life. Knows nothing of rules.
+//!
+//! [`drive`] makes traced runs. [`find`] reads the steps out of one: loops that carry a state,
+//! each with its timestep and the roles of its variables.
 
+mod carried;
+mod discover;
 pub mod drive;
+mod flow;
+mod footing;
+pub mod map;
+pub mod names;
+pub mod numeric;
+mod record;
+mod roles;
+pub mod terms;
+mod timestep;
+mod view;
+
+pub use discover::find;
+pub use flow::Flow;
+pub use footing::Footing;
+pub use record::Length;
+pub use roles::{Limit, Link, Role};
+pub use timestep::Timestep;
+pub use view::View;
+
+use crate::ir::Program;
+use crate::sim::tape::{LoopRun, NodeId, Tape};
+use names::Names;
+use rustc_hash::FxHashSet;
+use std::cell::OnceCell;
+
+/// The share of the timestep that stands for a vanishing one.
+pub const VANISHING: f64 = 1e-4;
+
+/// A loop that advances a state. Each number of the state is a *slot*.
+pub struct Step<'r> {
+    pub program: &'r Program,
+    pub tape: &'r Tape,
+    pub names: &'r Names,
+    pub run: &'r LoopRun,
+    /// An early pass, on which the slots and their roles were found.
+    pub base: View,
+    pub timestep: Option<Timestep>,
+    pub roles: Vec<Role>,
+    pub links: Vec<Link>,
+    /// Taken near the base state, with its zeros and symmetries broken.
+    pub limit: Limit,
+    /// Inputs that change from pass to pass and reach the state, other than the time.
+    pub drivers: FxHashSet<NodeId>,
+    /// Whether a pass holds a loop of substeps, which is a step of its own.
+    pub has_substeps: bool,
+    /// The loops around this one that carry its state on.
+    pub frames: Vec<&'r LoopRun>,
+    /// Whether the timestep differs from one pass to the next.
+    pub dt_varies: bool,
+    carried: Vec<carried::Carried>,
+    timestep_uses: Vec<carried::Anchor>,
+    history: OnceCell<Vec<Vec<NodeId>>>,
+    others: OnceCell<Vec<View>>,
+}
+
+impl Step<'_> {
+    pub fn slots(&self) -> std::ops::Range<usize> {
+        0..self.roles.len()
+    }
+
+    pub fn dt(&self) -> f64 {
+        self.base.dt
+    }
+
+    /// Whether it advances in time, as an optimiser or a plain sum does not.
+    pub fn is_physical(&self) -> bool {
+        let scales_two_rates = |link: &Link| {
+            let pushed = || {
+                self.limit.small.rows[link.velocity]
+                    .iter()
+                    .any(|entry| self.limit.rate(link.velocity, entry.0) != 0.0)
+            };
+            link.two_level || link.power == 1.0 && (pushed() || self.is_stopped(link.velocity))
+        };
+        self.timestep
+            .as_ref()
+            .is_some_and(|timestep| timestep.is_time || self.links.iter().any(scales_two_rates))
+    }
+
+    /// The slots that the equations of motion advance.
+    pub fn dynamic(&self) -> Vec<usize> {
+        let mut is_dynamic: Vec<bool> = self.roles.iter().map(|role| *role == Role::Evolving).collect();
+        self.links.iter().for_each(|link| is_dynamic[link.velocity] = true);
+        self.slots().filter(|&slot| is_dynamic[slot]).collect()
+    }
+
+    /// The node that gave the slot its new value in the base pass.
+    pub fn output(&self, slot: usize) -> NodeId {
+        self.base.map.insts[self.base.map.outputs[slot]].node
+    }
+
+    pub fn flow(&self) -> Flow<'_> {
+        Flow::new(self, &self.base)
+    }
+
+    /// Whether the slot moves in a pass, but not in a vanishing one.
+    fn is_stopped(&self, slot: usize) -> bool {
+        let state = self.base.map.recorded_state();
+        let moved = |dt: f64| (self.base.advance(&state, dt)[slot] - state[slot]).abs();
+        moved(self.dt() * VANISHING) < 0.01 * moved(self.dt())
+    }
+}

@@ -1,0 +1,193 @@
+//! Picks the loops of a run that are steps, and works out each one's parts.
+
+use super::carried::{self, Comparison, PassIndex};
+use super::map::Map;
+use super::names::Names;
+use super::numeric::{close, jittered};
+use super::roles::{self, Limit, Role};
+use super::{Step, Timestep, VANISHING, View, timestep};
+use crate::ir::{Program, Site};
+use crate::sim::tape::{LoopRun, NodeId, Op, Origin, Tape};
+use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
+
+/// A pass longer than this is too costly to probe.
+const LARGEST_PASS: usize = 150_000;
+/// How many runs of one loop are probed, where they differ in timestep or constants.
+const RUNS_PER_LOOP: usize = 3;
+
+/// The steps of a run, outer loops first.
+pub fn find<'r>(program: &'r Program, tape: &'r Tape, names: &'r Names) -> Vec<Step<'r>> {
+    let mut runs: Vec<&LoopRun> = tape.loops.iter().collect();
+    runs.sort_by_key(|run| (run.within.len(), run.starts[0]));
+    let mut steps: Vec<Step> = Vec::new();
+    let mut tries: FxHashMap<Site, usize> = FxHashMap::default();
+    for run in runs {
+        let outer: Vec<usize> = (0..steps.len()).filter(|&index| encloses(steps[index].run, run)).collect();
+        let in_step = outer.iter().any(|&index| steps[index].timestep.is_some());
+        let tried = tries.entry(run.site).or_default();
+        *tried += 1;
+        if *tried > if in_step { 1 } else { 2 * RUNS_PER_LOOP } {
+            continue;
+        }
+        let Some(mut step) = build(program, tape, names, run, in_step) else { continue };
+        let earlier: Vec<&Step> = steps.iter().filter(|other| other.run.site == run.site).collect();
+        if earlier.len() >= RUNS_PER_LOOP || earlier.iter().any(|other| is_repeat(other, &step)) {
+            continue;
+        }
+        for &index in outer.iter().filter(|_| step.timestep.is_some()) {
+            steps[index].has_substeps = true;
+            step.frames.push(steps[index].run);
+        }
+        steps.push(step);
+    }
+    steps
+}
+
+fn encloses(outer: &LoopRun, inner: &LoopRun) -> bool {
+    inner.within.iter().any(|around| around.0 == outer.site)
+        && (outer.starts[0]..outer.end).contains(&inner.starts[0])
+}
+
+/// The same loop with the same constants, from another start.
+fn is_repeat(a: &Step, b: &Step) -> bool {
+    let constants = |step: &Step| step.base.map.recorded[..step.base.map.inputs.start].to_vec();
+    constants(a) == constants(b)
+}
+
+fn build<'r>(
+    program: &'r Program,
+    tape: &'r Tape,
+    names: &'r Names,
+    run: &'r LoopRun,
+    in_step: bool,
+) -> Option<Step<'r>> {
+    let (index, found) = compare_passes(tape, run)?;
+    let range = carried::pass(run, index);
+    let (mut inputs, mut outputs): (Vec<NodeId>, Vec<NodeId>) =
+        found.carried.iter().map(|number| (number.input, number.output)).unzip();
+    let mut map = Map::compile(tape, range.clone(), run.starts[0], &inputs, &outputs);
+    let is_data = |id: &NodeId| !matches!(tape.node(*id).op, Op::Constant | Op::Random | Op::Clock);
+    if in_step && found.drivers.iter().any(|id| is_data(id) && is_live(&map, *id)) {
+        // It walks over bodies or stages, not through time.
+        return None;
+    }
+    let mut timestep = timestep::find(tape, &map, names, run.starts[0]);
+    if in_step && timestep.is_none() {
+        return None;
+    }
+    let times = timestep.as_ref().map_or_else(Vec::new, |timestep| time_nodes(tape, &map, &found, timestep));
+    if let Some(timestep) = timestep.as_mut().filter(|_| !times.is_empty()) {
+        inputs.extend(&times);
+        outputs.extend(times.iter().map(|_| 0));
+        let timed = Map::compile(tape, range.clone(), run.starts[0], &inputs, &outputs);
+        timestep.regs = timestep.regs.iter().filter_map(|&reg| timed.reg(map.insts[reg].node)).collect();
+        timestep.regs.sort_unstable();
+        map = timed;
+    }
+    let (clock, dt) =
+        timestep.as_ref().map_or((Vec::new(), 1.0), |timestep| (timestep.regs.clone(), timestep.value));
+    let base = View { index, map, clock, dt };
+    let (limit, mut roles, links) = read_roles(&base)?;
+    let start = times.iter().map(|&id| tape.node(id).value).fold(f64::INFINITY, f64::min);
+    for (role, &id) in roles[found.carried.len()..].iter_mut().zip(&times) {
+        *role = Role::Clock { offset: (tape.node(id).value - start) / dt };
+    }
+    let index_of_pass = PassIndex::new(tape, range.clone());
+    let uses = base
+        .clock
+        .iter()
+        .filter_map(|&reg| index_of_pass.use_of(tape, range.clone(), base.map.insts[reg].node));
+    let is_driver = |id: &NodeId| {
+        is_live(&base.map, *id)
+            && !times.contains(id)
+            && !base.clock.iter().any(|&reg| base.map.insts[reg].node == *id)
+    };
+    let mut step = Step {
+        program,
+        tape,
+        names,
+        run,
+        timestep,
+        roles,
+        links,
+        limit,
+        drivers: found.drivers.iter().copied().filter(is_driver).collect(),
+        has_substeps: false,
+        frames: Vec::new(),
+        dt_varies: false,
+        timestep_uses: uses.collect(),
+        carried: found.carried,
+        base,
+        history: OnceCell::new(),
+        others: OnceCell::new(),
+    };
+    step.dt_varies = dt_varies(&step);
+    Some(step)
+}
+
+fn is_live(map: &Map, node: NodeId) -> bool {
+    map.reg(node).is_some_and(|reg| map.insts[reg].live)
+}
+
+/// The first passes still share their starting values, so a later one is compared where there is one.
+fn compare_passes(tape: &Tape, run: &LoopRun) -> Option<(usize, Comparison)> {
+    let size = |index: usize| carried::pass(run, index).len();
+    let last = run.starts.len() - 1;
+    let whole = last + usize::from(2 * size(last) > size(last - 1));
+    let early = 2.min(whole.checked_sub(2)?);
+    let mut tried = vec![early];
+    tried.extend([7, whole / 2].into_iter().filter(|&later| later > early && later + 2 <= whole));
+    tried.into_iter().filter(|&index| size(index) <= LARGEST_PASS).find_map(|index| {
+        let found = carried::compare(tape, run, index);
+        let computes = found.carried.iter().any(|number| number.output >= run.starts[index]);
+        computes.then_some((index, found))
+    })
+}
+
+/// Numbers that advance by one timestep a pass without being carried: `t0 + i * dt`, `times[i]`.
+fn time_nodes(tape: &Tape, map: &Map, found: &Comparison, timestep: &Timestep) -> Vec<NodeId> {
+    let advances = |reg: usize| {
+        let node = map.insts[reg].node;
+        let later = found.successor.get(&node).map(|&next| tape.node(next).value);
+        map.insts[reg].live
+            && later.is_some_and(|later| close(later - map.recorded[reg], timestep.value, 1e-5))
+    };
+    let all: Vec<usize> =
+        (0..map.inputs.start).filter(|&reg| !timestep.regs.contains(&reg) && advances(reg)).collect();
+    let derived = map.downstream(all.iter().copied());
+    let is_source = |&reg: &usize| !map.operands(reg).any(|operand| derived[operand]);
+    all.into_iter().filter(is_source).map(|reg| map.insts[reg].node).take(8).collect()
+}
+
+fn read_roles(base: &View) -> Option<(Limit, Vec<Role>, Vec<roles::Link>)> {
+    let recorded = base.map.recorded_state();
+    let (near, far) = (jittered(&recorded, 1e-4, 2), jittered(&recorded, 0.1, 3));
+    let step = base.dt * VANISHING;
+    // A state that is already NaN still has its structure.
+    let jacobian = |state: &[f64], dt: f64| base.map.jacobian(&base.evaluate(state, dt), &base.clock);
+    let limit = Limit { step, small: jacobian(&near, step)?, doubled: jacobian(&near, 2.0 * step)? };
+    let moved = base.advance(&recorded, base.dt);
+    let advance: Vec<f64> = moved.iter().zip(&recorded).map(|(new, old)| (new - old) / base.dt).collect();
+    let mut roles = roles::classify(&base.map, &limit, &advance);
+    if base.clock.is_empty() {
+        roles
+            .iter_mut()
+            .filter(|role| matches!(role, Role::Clock { .. }))
+            .for_each(|role| *role = Role::Evolving);
+    }
+    let links = roles::links(&roles, &limit, &jacobian(&far, step)?);
+    Some((limit, roles, links))
+}
+
+fn dt_varies(step: &Step) -> bool {
+    let Some(timestep) = &step.timestep else { return false };
+    let Some(&anchor) = step.timestep_uses.first() else { return false };
+    let value_in = |index: usize| {
+        let node = PassIndex::new(step.tape, carried::pass(step.run, index)).operand(step.tape, anchor)?;
+        Some(step.tape.node(node).value)
+    };
+    let values: Vec<f64> = (0..step.run.starts.len().min(5)).filter_map(value_in).collect();
+    step.tape.origin(timestep.node).contains(Origin::CLOCK)
+        || values.windows(2).any(|pair| !close(pair[0], pair[1], 1e-7))
+}

@@ -1,0 +1,97 @@
+//! How far a pass rests on the project's own code and values.
+
+use super::map::Reg;
+use super::{Step, View};
+use crate::sim::tape::{EventKind, NodeId, Op, Origin, Tape};
+use rustc_hash::FxHashSet;
+
+#[derive(Clone, Debug, Default)]
+pub struct Footing {
+    /// Each made-up value, as `name = value`.
+    pub assumed: Vec<(String, f64)>,
+    /// Branches whose direction was made up.
+    pub guesses: Vec<String>,
+    /// Code that was not run, and that may change what is measured.
+    pub clouded: Option<String>,
+}
+
+impl Footing {
+    /// What the nodes `roots` were computed from.
+    pub fn of(tape: &Tape, roots: impl IntoIterator<Item = NodeId>) -> Self {
+        const DOUBTFUL: Origin = Origin::ASSUMED.union(Origin::OPAQUE);
+        let mut footing = Self::default();
+        let mut seen = FxHashSet::default();
+        let mut pending: Vec<NodeId> = roots.into_iter().collect();
+        while let Some(id) = pending.pop() {
+            let node = tape.node(id);
+            if !node.origin.intersects(DOUBTFUL) || !seen.insert(id) {
+                continue;
+            }
+            let note = || tape.notes.get(node.a as usize).cloned().unwrap_or_default();
+            match node.op {
+                Op::Assumed => footing.assumed.push((note(), node.value)),
+                Op::Opaque => footing.clouded = Some(format!("`{}` is not modelled", note())),
+                op if op.is_leaf() => {}
+                _ => pending.extend([node.b, node.a]),
+            }
+        }
+        footing.assumed.sort_by(|a, b| a.0.cmp(&b.0));
+        footing.assumed.dedup_by(|a, b| a.0 == b.0);
+        footing
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.assumed.is_empty() && self.guesses.is_empty()
+    }
+}
+
+impl Step<'_> {
+    /// What the new values of `slots` rest on in this pass.
+    pub fn footing(&self, view: &View, slots: &[usize]) -> Footing {
+        let map = &view.map;
+        let reached = map.upstream(slots.iter().map(|&slot| map.outputs[slot]));
+        let given = || (0..map.len()).filter(|&reg| reached[reg] && map.insts[reg].op.is_leaf());
+        let mut footing = Footing::of(self.tape, given().map(|reg| map.insts[reg].node));
+        let is_cut = |reg: Reg| {
+            reached[reg]
+                && !map.is_varying(reg)
+                && self.tape.origin(map.insts[reg].node).contains(Origin::CUT)
+        };
+        if (0..map.len()).any(is_cut) {
+            footing.guesses.push("an earlier loop was ended early".to_owned());
+        }
+        let is_state = |node: &NodeId| map.reg(*node).is_some_and(|reg| reached[reg] && map.is_varying(reg));
+        let first = self.tape.events.partition_point(|event| event.at < map.pass.start);
+        let in_pass = self.tape.events[first..].iter().take_while(|event| event.at <= map.pass.end);
+        for event in in_pass.filter(|event| event.in_loop.is_some()) {
+            match &event.kind {
+                EventKind::Gap(what) => {
+                    footing.clouded = Some(format!("part of the step could not be run: {what}"))
+                }
+                EventKind::Escape { callee, nodes } if nodes.iter().any(is_state) => {
+                    footing.clouded = Some(format!("`{callee}` is not modelled and may change the state"));
+                }
+                EventKind::Guess(what) => footing.guesses.push(format!("`{what}` is false")),
+                _ => {}
+            }
+        }
+        footing.guesses.sort();
+        footing.guesses.dedup();
+        footing
+    }
+
+    /// The same pass with every made-up value changed, to see whether one of them matters.
+    pub fn with_other_assumptions(&self, view: &View) -> View {
+        let mut other = view.clone();
+        for (reg, inst) in view.map.insts.iter().enumerate().filter(|(_, inst)| inst.op.is_leaf()) {
+            if self.tape.origin(inst.node).contains(Origin::ASSUMED) {
+                other.map.recorded[reg] *= 1.0 + 0.4 * super::numeric::noise(reg, 5);
+            }
+        }
+        other.dt = other
+            .clock
+            .first()
+            .map_or(view.dt, |&reg| other.map.evaluate(&other.map.recorded_state(), &[])[reg]);
+        other
+    }
+}

@@ -1,0 +1,263 @@
+//! One pass of a loop as straight-line code that can be run again on other numbers.
+//!
+//! It holds the set-up's arithmetic too, so a constant derived from the timestep follows it.
+//! Replays are in 64 bits, and take the branches that the recorded pass took.
+
+mod derive;
+
+pub use derive::{Jacobian, Row};
+
+use crate::sim::tape::{NodeId, Op, Tape};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+
+/// Beyond this many operations, the set-up's results are taken as given.
+const SETUP_SIZE: usize = 20_000;
+
+/// An index into [`Map::insts`].
+pub type Reg = usize;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    /// A leaf stands for anything whose value is given, the state included.
+    pub op: Op,
+    pub a: Reg,
+    pub b: Reg,
+    pub node: NodeId,
+    /// Whether the new state depends on it.
+    pub live: bool,
+}
+
+/// A change to one operation's result.
+#[derive(Clone, Copy, Debug)]
+pub enum Change {
+    Set(f64),
+    Scale(f64),
+    Shift(f64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Map {
+    /// What does not depend on the state, then the state, then the rest.
+    pub insts: Vec<Inst>,
+    /// What each operation gave in the real run.
+    pub recorded: Vec<f64>,
+    pub inputs: Range<Reg>,
+    pub outputs: Vec<Reg>,
+    /// The comparisons that the pass made on its state.
+    pub guards: Vec<Reg>,
+    pub pass: Range<NodeId>,
+    regs: FxHashMap<NodeId, Reg>,
+}
+
+impl Map {
+    /// Compiles `pass`, which takes the nodes `inputs` to `outputs`. The loop began at `first`.
+    pub fn compile(
+        tape: &Tape,
+        pass: Range<NodeId>,
+        first: NodeId,
+        inputs: &[NodeId],
+        outputs: &[NodeId],
+    ) -> Self {
+        let state: FxHashSet<NodeId> = inputs.iter().copied().filter(|&id| id != 0).collect();
+        let guards = pass.clone().filter(|&id| tape.node(id).op.is_comparison());
+        let needed = gather(tape, outputs.iter().copied().chain(guards.clone()), &state, first..pass.start);
+        let mut varying = state.clone();
+        for &(id, expanded) in &needed {
+            if expanded && (varying.contains(&tape.node(id).a) || varying.contains(&tape.node(id).b)) {
+                varying.insert(id);
+            }
+        }
+        let mut map = Self {
+            insts: Vec::with_capacity(needed.len()),
+            recorded: Vec::with_capacity(needed.len()),
+            inputs: 0..0,
+            outputs: Vec::new(),
+            guards: Vec::new(),
+            pass,
+            regs: FxHashMap::default(),
+        };
+        for &(id, expanded) in needed.iter().filter(|(id, _)| !varying.contains(id)) {
+            map.push(tape, id, expanded);
+        }
+        map.inputs = map.insts.len()..map.insts.len() + inputs.len();
+        inputs.iter().for_each(|&id| map.push(tape, id, false));
+        for &(id, expanded) in needed.iter().filter(|(id, _)| varying.contains(id) && !state.contains(id)) {
+            map.push(tape, id, expanded);
+        }
+        let unchanged = |(id, input): (&NodeId, Reg)| if *id == 0 { input } else { map.regs[id] };
+        map.outputs = outputs.iter().zip(map.inputs.clone()).map(unchanged).collect();
+        map.guards = guards.map(|id| map.regs[&id]).filter(|&reg| map.is_varying(reg)).collect();
+        map.mark_live();
+        map
+    }
+
+    pub fn len(&self) -> usize {
+        self.insts.len()
+    }
+
+    pub fn reg(&self, node: NodeId) -> Option<Reg> {
+        self.regs.get(&node).copied()
+    }
+
+    pub fn input(&self, slot: usize) -> Reg {
+        self.inputs.start + slot
+    }
+
+    /// The slot that `reg` is the input of.
+    pub fn slot_at(&self, reg: Reg) -> Option<usize> {
+        self.inputs.contains(&reg).then(|| reg - self.inputs.start)
+    }
+
+    pub fn is_varying(&self, reg: Reg) -> bool {
+        reg >= self.inputs.start
+    }
+
+    pub fn operands(&self, reg: Reg) -> impl Iterator<Item = Reg> + use<> {
+        let inst = self.insts[reg];
+        let count = if inst.op.is_leaf() { 0 } else { 1 + usize::from(inst.a != inst.b) };
+        [inst.a, inst.b].into_iter().take(count)
+    }
+
+    /// The operations that the new state depends on and that depend on the old state.
+    pub fn body(&self) -> impl DoubleEndedIterator<Item = Reg> + '_ {
+        (self.inputs.end..self.len()).filter(|&reg| self.insts[reg].live)
+    }
+
+    pub fn recorded_state(&self) -> Vec<f64> {
+        self.recorded[self.inputs.clone()].to_vec()
+    }
+
+    /// Every operation's value for this state. `changes` must be in order of register.
+    pub fn evaluate(&self, state: &[f64], changes: &[(Reg, Change)]) -> Vec<f64> {
+        let mut values = self.recorded.clone();
+        values[self.inputs.clone()].copy_from_slice(state);
+        self.run(&mut values, 0, changes);
+        values
+    }
+
+    /// Like [`Map::evaluate`], but keeps the constants that `values` holds from an earlier call.
+    pub fn reevaluate(&self, values: &mut [f64], state: &[f64], changes: &[(Reg, Change)]) {
+        values[self.inputs.clone()].copy_from_slice(state);
+        let first = changes.partition_point(|change| change.0 < self.inputs.start);
+        self.run(values, self.inputs.start, &changes[first..]);
+    }
+
+    pub fn result(&self, values: &[f64]) -> Vec<f64> {
+        self.outputs.iter().map(|&reg| values[reg]).collect()
+    }
+
+    /// Marks `roots` and all that they were computed from.
+    pub fn upstream(&self, roots: impl IntoIterator<Item = Reg>) -> Vec<bool> {
+        let mut marked = vec![false; self.len()];
+        roots.into_iter().for_each(|reg| marked[reg] = true);
+        for reg in (0..self.len()).rev() {
+            if marked[reg] {
+                self.operands(reg).for_each(|operand| marked[operand] = true);
+            }
+        }
+        marked
+    }
+
+    /// Marks `roots` and all that is computed from them.
+    pub fn downstream(&self, roots: impl IntoIterator<Item = Reg>) -> Vec<bool> {
+        let mut marked = vec![false; self.len()];
+        roots.into_iter().for_each(|reg| marked[reg] = true);
+        for reg in 0..self.len() {
+            marked[reg] = marked[reg] || self.operands(reg).any(|operand| marked[operand]);
+        }
+        marked
+    }
+
+    /// For each operation, those that use it.
+    pub fn users(&self) -> Vec<smallvec::SmallVec<[Reg; 2]>> {
+        let mut users = vec![smallvec::SmallVec::new(); self.len()];
+        for reg in 0..self.len() {
+            self.operands(reg).for_each(|operand| users[operand].push(reg));
+        }
+        users
+    }
+
+    /// The components whose squares `reg` sums, if that is all it does besides adding constants.
+    pub fn squared_parts(&self, reg: Reg) -> Option<Vec<Reg>> {
+        let (mut parts, mut pending) = (Vec::new(), vec![reg]);
+        while let Some(reg) = pending.pop() {
+            let inst = self.insts[reg];
+            match inst.op {
+                _ if parts.len() + pending.len() > 4 => return None,
+                _ if !self.is_varying(reg) => {}
+                Op::Mul if inst.a == inst.b => parts.push(inst.a),
+                Op::Pow if self.recorded[inst.b] == 2.0 && !self.is_varying(inst.b) => parts.push(inst.a),
+                Op::Hypot => parts.extend([inst.a, inst.b]),
+                Op::Add => pending.extend([inst.b, inst.a]),
+                _ => return None,
+            }
+        }
+        Some(parts)
+    }
+
+    fn run(&self, values: &mut [f64], mut from: Reg, changes: &[(Reg, Change)]) {
+        for &(reg, change) in changes {
+            self.run_range(values, from..reg + 1);
+            from = from.max(reg + 1);
+            values[reg] = match change {
+                Change::Set(value) => value,
+                Change::Scale(factor) => values[reg] * factor,
+                Change::Shift(offset) => values[reg] + offset,
+            };
+        }
+        self.run_range(values, from..self.len());
+    }
+
+    fn run_range(&self, values: &mut [f64], range: Range<Reg>) {
+        for reg in range {
+            // A leaf is its own operand, so it keeps its value.
+            let inst = &self.insts[reg];
+            values[reg] = inst.op.apply(values[inst.a], values[inst.b]);
+        }
+    }
+
+    fn push(&mut self, tape: &Tape, id: NodeId, expanded: bool) {
+        let (node, reg) = (tape.node(id), self.insts.len());
+        let (op, a, b) = match (expanded, node.op.is_leaf()) {
+            (true, _) => (node.op, self.regs[&node.a], self.regs[&node.b]),
+            (false, true) => (node.op, reg, reg),
+            (false, false) => (Op::Constant, reg, reg),
+        };
+        self.insts.push(Inst { op, a, b, node: id, live: false });
+        self.recorded.push(node.value);
+        self.regs.entry(id).or_insert(reg);
+    }
+
+    fn mark_live(&mut self) {
+        let live = self.upstream(self.outputs.iter().copied());
+        self.insts.iter_mut().zip(live).for_each(|(inst, live)| inst.live = live);
+    }
+}
+
+/// The nodes that `roots` need, in order, each with whether its operands are included.
+fn gather(
+    tape: &Tape,
+    roots: impl Iterator<Item = NodeId>,
+    state: &FxHashSet<NodeId>,
+    earlier_passes: Range<NodeId>,
+) -> Vec<(NodeId, bool)> {
+    let mut pending: std::collections::VecDeque<NodeId> = roots.filter(|&id| id != 0).collect();
+    let (mut seen, mut needed, mut setup) = (FxHashSet::default(), Vec::new(), 0);
+    while let Some(id) = pending.pop_front() {
+        if !seen.insert(id) {
+            continue;
+        }
+        let node = tape.node(id);
+        let in_setup = id < earlier_passes.start;
+        setup += usize::from(in_setup);
+        let given = node.op.is_leaf() || state.contains(&id) || earlier_passes.contains(&id);
+        let expanded = !(given || in_setup && setup > SETUP_SIZE);
+        if expanded {
+            pending.extend([node.a, node.b]);
+        }
+        needed.push((id, expanded));
+    }
+    needed.sort_unstable();
+    needed
+}

@@ -1,0 +1,51 @@
+//! Small numerical helpers that steps and probes share.
+
+/// Whether two numbers agree to a relative `tolerance`.
+pub fn close(a: f64, b: f64, tolerance: f64) -> bool {
+    (a - b).abs() <= tolerance * a.abs().max(b.abs())
+}
+
+pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values
+        .into_iter()
+        .fold(0.0, |most, value| if value.is_nan() { f64::INFINITY } else { most.max(value.abs()) })
+}
+
+pub fn length(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().map(|value| value * value).sum::<f64>().sqrt()
+}
+
+/// A repeatable number between 0.5 and 1 in size, of either sign.
+pub fn noise(index: usize, seed: u64) -> f64 {
+    let mut bits =
+        (index as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ seed.wrapping_mul(0xD1B5_4A32_D192_ED03);
+    bits = (bits ^ (bits >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    let size = 0.5 + (bits >> 12) as f64 / (1_u64 << 53) as f64;
+    if bits & 2048 == 0 { size } else { -size }
+}
+
+/// The values, each moved by about `share` of itself, so that no zero or symmetry hides a term.
+pub fn jittered(values: &[f64], share: f64, seed: u64) -> Vec<f64> {
+    let mut sizes: Vec<f64> =
+        values.iter().map(|value| value.abs()).filter(|size| size.is_normal()).collect();
+    sizes.sort_unstable_by(f64::total_cmp);
+    let typical = sizes.get(sizes.len() / 2).copied().unwrap_or(1.0);
+    let size = |value: f64| if value.abs() > 1e-6 * typical { value.abs() } else { 0.1 * typical };
+    values
+        .iter()
+        .enumerate()
+        .map(|(index, &value)| value + share * size(value) * noise(index, seed))
+        .collect()
+}
+
+/// The power of the timestep that a quantity goes with, from its values at one step and twice that.
+/// Infinite where it is zero, and NaN where it follows no half-integer power.
+pub fn power(small: f64, doubled: f64) -> f64 {
+    if small == 0.0 && doubled == 0.0 {
+        return f64::INFINITY;
+    }
+    let exact = (doubled / small).log2();
+    let rounded = (2.0 * exact).round() / 2.0;
+    if (exact - rounded).abs() < 0.12 { rounded } else { f64::NAN }
+}

@@ -1,0 +1,127 @@
+//! Tells what each carried number is, from how it responds as the timestep vanishes.
+
+use super::map::{Jacobian, Map};
+use super::numeric::{close, power};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// Builds on its own old value.
+    Evolving,
+    /// Recomputed in each pass, as a stored acceleration is.
+    Cache,
+    /// The previous value of another slot.
+    Lag(usize),
+    /// The time, `offset` steps ahead of the start of the pass.
+    Clock { offset: f64 },
+}
+
+/// A position and what moves it.
+#[derive(Clone, Copy, Debug)]
+pub struct Link {
+    pub position: usize,
+    /// In a two-level scheme, the slot that holds the previous position.
+    pub velocity: usize,
+    pub two_level: bool,
+    /// The position's rate for a unit of the velocity slot: 1, or 1/m for a momentum.
+    pub gain: f64,
+    /// The power of the timestep with which it does so. One, unless the step is wrong.
+    pub power: f64,
+}
+
+/// The Jacobians at a vanishing step and at twice that, which show each coupling's power.
+pub struct Limit {
+    pub step: f64,
+    pub small: Jacobian,
+    pub doubled: Jacobian,
+}
+
+impl Limit {
+    pub fn power(&self, row: usize, column: usize) -> f64 {
+        power(self.small.get(row, column), self.doubled.get(row, column))
+    }
+
+    /// The part of an entry that does not depend on the timestep.
+    pub fn constant(&self, row: usize, column: usize) -> f64 {
+        2.0 * self.small.get(row, column) - self.doubled.get(row, column)
+    }
+
+    /// The part of an entry that is proportional to the timestep, as a rate.
+    pub fn rate(&self, row: usize, column: usize) -> f64 {
+        let (small, doubled) = (self.small.get(row, column), self.doubled.get(row, column));
+        let change = doubled - small;
+        if change.abs() <= 1e-14 * small.abs() { 0.0 } else { change / self.step }
+    }
+}
+
+/// `advance` is how far each slot moved in a pass, in timesteps.
+pub fn classify(map: &Map, limit: &Limit, advance: &[f64]) -> Vec<Role> {
+    let role = |slot: usize| {
+        let row = &limit.small.rows[slot];
+        match map.slot_at(map.outputs[slot]) {
+            Some(source) if source != slot => Role::Lag(source),
+            _ if row[..] == [(slot, 1.0)] && close(advance[slot], 1.0, 1e-6) => Role::Clock { offset: 0.0 },
+            _ if limit.power(slot, slot) >= 0.5 => Role::Cache,
+            _ => Role::Evolving,
+        }
+    };
+    (0..map.outputs.len()).map(role).collect()
+}
+
+/// `elsewhere` is the Jacobian at the same small step but another state.
+pub fn links(roles: &[Role], limit: &Limit, elsewhere: &Jacobian) -> Vec<Link> {
+    let mut found: Vec<Link> = (0..roles.len()).filter_map(|slot| two_level(roles, limit, slot)).collect();
+    let mut candidates: Vec<Link> =
+        (0..roles.len()).filter_map(|slot| drift(roles, limit, elsewhere, slot)).collect();
+    let is_unit = |link: &Link| (link.gain.abs() - 1.0).abs() < 0.2;
+    let mut feeds = vec![false; roles.len()];
+    candidates
+        .iter()
+        .filter(|link| is_unit(link) && link.gain > 0.0)
+        .for_each(|link| feeds[link.velocity] = true);
+    // On a spring each of the two feeds the other, and only the gain tells which is the position.
+    candidates.sort_by_key(|link| {
+        (!close(link.gain.abs(), 1.0, 1e-3), link.gain < 0.0, !is_unit(link), feeds[link.position])
+    });
+    let (mut moved, mut moving) = (vec![false; roles.len()], vec![false; roles.len()]);
+    found.iter().for_each(|link| moved[link.position] = true);
+    for link in candidates {
+        if !(moved[link.position] || moving[link.position] || moved[link.velocity]) {
+            (moved[link.position], moving[link.velocity]) = (true, true);
+            found.push(link);
+        }
+    }
+    found.sort_by_key(|link| link.position);
+    found
+}
+
+/// `2 * x - prev`, where `slot` is `prev`.
+fn two_level(roles: &[Role], limit: &Limit, slot: usize) -> Option<Link> {
+    let Role::Lag(position) = roles[slot] else { return None };
+    let inertia = -limit.small.get(position, slot);
+    (roles[position] == Role::Evolving && inertia > 1e-3 && limit.power(position, slot) == 0.0)
+        .then_some(Link { position, velocity: slot, two_level: true, gain: 1.0, power: 1.0 })
+}
+
+/// `x + v * dt`: to leading order, a fixed multiple of one other slot is all that moves it.
+fn drift(roles: &[Role], limit: &Limit, elsewhere: &Jacobian, position: usize) -> Option<Link> {
+    if roles[position] != Role::Evolving {
+        return None;
+    }
+    let others = limit.small.rows[position].iter().filter(|entry| entry.0 != position);
+    let powers: Vec<(f64, usize, f64)> = others
+        .map(|&(slot, value)| (limit.power(position, slot), slot, value))
+        .filter(|entry| entry.0 >= 0.0)
+        .collect();
+    let lowest = powers.iter().map(|entry| entry.0).reduce(f64::min)?;
+    let mut leading = powers.iter().filter(|entry| entry.0 == lowest && roles[entry.1] != Role::Cache);
+    let (&(power, velocity, value), None) = (leading.next()?, leading.next()) else { return None };
+    let gain = value / limit.step.powf(power);
+    let is_fixed = close(value, elsewhere.get(position, velocity), 1e-3);
+    let keeps_place = close(limit.small.get(position, position), 1.0, 1e-5);
+    let is_plain = power == 1.0 || close(gain.abs(), 1.0, 0.1);
+    (roles[velocity] == Role::Evolving
+        && keeps_place
+        && is_plain
+        && (is_fixed || close(gain.abs(), 1.0, 0.2)))
+    .then_some(Link { position, velocity, two_level: false, gain, power })
+}

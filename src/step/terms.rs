@@ -1,0 +1,140 @@
+//! Splits an update into the terms that it adds, each with its power of the timestep.
+
+use super::map::{Map, Reg};
+use super::numeric::{jittered, power};
+use super::{Flow, VANISHING};
+use crate::sim::tape::Op;
+
+/// A sum with more terms than this is not split.
+const MOST_TERMS: usize = 600;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    /// What is added, without its constant factors.
+    pub atom: Reg,
+    /// Those factors, at the vanishing step.
+    pub factor: f64,
+    /// The power of the timestep in the whole term.
+    pub power: f64,
+    /// The outermost sum that brings it in, and the innermost.
+    pub sum: Reg,
+    pub nearest_sum: Reg,
+}
+
+/// A pass, evaluated at a vanishing step from a state with no zeros or symmetries.
+pub struct Terms<'m> {
+    pub map: &'m Map,
+    pub point: Vec<f64>,
+    pub step: f64,
+    pub values: Vec<f64>,
+    pub powers: Vec<f64>,
+    /// For each register that is a slot's value part of the way through the pass, that slot.
+    pub versions: Vec<Option<usize>>,
+    clock: &'m [Reg],
+}
+
+impl<'m> Terms<'m> {
+    pub fn new(flow: &Flow<'m>) -> Self {
+        let (view, map) = (flow.view, &flow.view.map);
+        let (point, step) = (jittered(&flow.start(), 0.01, 4), view.dt * VANISHING);
+        let evaluate = |dt: f64| view.evaluate(&flow.settled(&point, dt), dt);
+        let (values, doubled) = (evaluate(step), evaluate(2.0 * step));
+        let powers: Vec<f64> =
+            values.iter().zip(&doubled).map(|(&small, &doubled)| power(small, doubled)).collect();
+        let mut versions = vec![None; map.len()];
+        for reg in map.inputs.start..map.len() {
+            let inst = map.insts[reg];
+            versions[reg] = match inst.op {
+                Op::Add | Op::Sub if powers[inst.b] > 0.0 && versions[inst.a].is_some() => versions[inst.a],
+                Op::Add if powers[inst.a] > 0.0 => versions[inst.b],
+                Op::Convert => versions[inst.a],
+                _ => map.slot_at(reg),
+            };
+        }
+        Self { map, point, step, values, powers, versions, clock: &view.clock }
+    }
+
+    pub fn value(&self, term: &Term) -> f64 {
+        term.factor * self.values[term.atom]
+    }
+
+    /// The terms of `root`, which is a new value of `slot`. Other slots' values are not split.
+    pub fn of(&self, root: Reg, slot: usize) -> Vec<Term> {
+        let mut terms = Vec::new();
+        let mut pending =
+            vec![(Term { atom: root, factor: 1.0, power: 0.0, sum: root, nearest_sum: root }, true)];
+        while let Some((term, on_spine)) = pending.pop() {
+            if terms.len() + pending.len() > MOST_TERMS {
+                return Vec::new();
+            }
+            let parts = self.split(term, slot, on_spine);
+            if parts.is_empty() && self.value(&term) != 0.0 {
+                terms.push(Term { power: term.power + self.powers[term.atom], ..term });
+            }
+            pending.extend(parts);
+        }
+        terms
+    }
+
+    /// The spine is the chain of sums that carries the slot's own value through the pass.
+    fn split(&self, term: Term, slot: usize, on_spine: bool) -> Vec<(Term, bool)> {
+        let (reg, inst) = (term.atom, self.map.insts[term.atom]);
+        let is_whole = self.versions[reg].is_some_and(|of| of != slot || term.power != 0.0);
+        if is_whole || self.clock.contains(&reg) {
+            return Vec::new();
+        }
+        let is_fixed = |reg: Reg| !self.map.is_varying(reg) || self.is_from_timestep(reg);
+        let scaled = |atom: Reg, factor: f64, power: f64| {
+            vec![(
+                Term { atom, factor: term.factor * factor, power: term.power + power, ..term },
+                on_spine && power == 0.0,
+            )]
+        };
+        match inst.op {
+            Op::Add | Op::Sub
+                if self.powers[reg] <= self.powers[inst.a].min(self.powers[inst.b])
+                    || self.map.is_varying(reg) =>
+            {
+                let sum = if on_spine { reg } else { term.sum };
+                let second_carries =
+                    self.versions[inst.b] == Some(slot) && self.versions[inst.a] != Some(slot);
+                let part = |atom: Reg, sign: f64| Term {
+                    atom,
+                    factor: term.factor * sign,
+                    sum,
+                    nearest_sum: reg,
+                    ..term
+                };
+                let sign = if inst.op == Op::Sub { -1.0 } else { 1.0 };
+                vec![
+                    (part(inst.b, sign), on_spine && second_carries),
+                    (part(inst.a, 1.0), on_spine && !second_carries),
+                ]
+            }
+            Op::Neg => scaled(inst.a, -1.0, 0.0),
+            Op::Convert => scaled(inst.a, 1.0, 0.0),
+            Op::Mod | Op::Rem if on_spine && is_fixed(inst.b) => scaled(inst.a, 1.0, 0.0),
+            Op::Min | Op::Max if on_spine && is_fixed(inst.a) != is_fixed(inst.b) => {
+                scaled(if is_fixed(inst.a) { inst.b } else { inst.a }, 1.0, 0.0)
+            }
+            Op::Mul if is_fixed(inst.a) && is_fixed(inst.b) => Vec::new(),
+            Op::Mul if is_fixed(inst.b) => scaled(inst.a, self.values[inst.b], self.powers[inst.b]),
+            Op::Mul if is_fixed(inst.a) => scaled(inst.b, self.values[inst.a], self.powers[inst.a]),
+            Op::Div if is_fixed(inst.b) && !is_fixed(inst.a) => {
+                scaled(inst.a, 1.0 / self.values[inst.b], -self.powers[inst.b])
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// An adaptive timestep depends on the state, yet it and its multiples are factors all the same.
+    fn is_from_timestep(&self, reg: Reg) -> bool {
+        let inst = self.map.insts[reg];
+        let is_plain = |reg: Reg| !self.map.is_varying(reg) || self.clock.contains(&reg);
+        let is_simple = |reg: Reg| {
+            is_plain(reg) || !self.map.insts[reg].op.is_leaf() && self.map.operands(reg).all(is_plain)
+        };
+        self.clock.contains(&reg)
+            || !inst.op.is_leaf() && self.map.operands(reg).all(is_simple) && self.powers[reg] > 0.0
+    }
+}

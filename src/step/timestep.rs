@@ -1,0 +1,203 @@
+//! Finds the timestep: the one number whose vanishing stops the state from moving.
+
+use super::map::{Change, Map, Reg};
+use super::names::{Hint, Names};
+use super::numeric::{close, jittered};
+use crate::sim::tape::{NodeId, Op, Origin, Tape};
+
+/// How many numbers are tried.
+const CANDIDATES: usize = 28;
+
+#[derive(Clone, Debug)]
+pub struct Timestep {
+    /// The node that the program's own variable holds.
+    pub node: NodeId,
+    pub value: f64,
+    /// Every register that holds it, in order: a literal may be repeated, or kept for the next pass.
+    pub regs: Vec<Reg>,
+    /// Whether anything besides its effect says that it is a time: a name, a clock, a sum.
+    pub is_time: bool,
+}
+
+struct Search<'a> {
+    tape: &'a Tape,
+    map: &'a Map,
+    names: &'a Names,
+    state: Vec<f64>,
+    result: Vec<f64>,
+    /// For each slot, the one that keeps its previous value.
+    lags: Vec<Option<usize>>,
+}
+
+pub fn find(tape: &Tape, map: &Map, names: &Names, loop_start: NodeId) -> Option<Timestep> {
+    let search = Search::new(tape, map, names);
+    let candidates = search.candidates();
+    let trials: Vec<(Reg, Vec<Reg>, Vec<usize>)> = (candidates.iter())
+        .map(|&reg| {
+            let regs = search.group(reg, &candidates);
+            let stopped = search.stopped_by(&regs);
+            (reg, regs, stopped)
+        })
+        .filter(|trial| !trial.2.is_empty())
+        .collect();
+    let most = trials.iter().map(|trial| trial.2.len()).max()? as f64;
+    let scored = trials.into_iter().map(|(reg, regs, stopped)| {
+        let (evidence, is_time) = search.evidence(reg, &stopped, loop_start);
+        (10.0 * stopped.len() as f64 / most + evidence, reg, regs, is_time)
+    });
+    // Of equals the later one wins: `frame / substeps`, not `frame`.
+    let (_, reg, mut regs, is_time) = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))?;
+    let node = map.insts[reg].node;
+    if names.suggest(node, Hint::LearningRate) {
+        return None;
+    }
+    let previous: Vec<Reg> =
+        map.inputs.clone().zip(&map.outputs).filter(|(_, out)| **out == reg).map(|pair| pair.0).collect();
+    regs.extend(previous);
+    regs.sort_unstable();
+    regs.dedup();
+    Some(Timestep { node, value: map.recorded[reg], regs, is_time })
+}
+
+impl<'a> Search<'a> {
+    fn new(tape: &'a Tape, map: &'a Map, names: &'a Names) -> Self {
+        let mut lags = vec![None; map.outputs.len()];
+        for (slot, &output) in map.outputs.iter().enumerate() {
+            if let Some(source) = map.slot_at(output).filter(|&source| source != slot) {
+                lags[source] = Some(slot);
+            }
+        }
+        let mut state = map.recorded_state();
+        let mut result = map.result(&map.evaluate(&state, &[]));
+        let moving = state.iter().zip(&result).filter(|(old, new)| old != new).count();
+        if moving <= 1 && state.len() > 1 || moving == 0 {
+            // At rest nothing shows what moves it.
+            state = jittered(&state, 0.01, 1);
+            result = map.result(&map.evaluate(&state, &[]));
+        }
+        Self { tape, map, names, state, result, lags }
+    }
+
+    fn suggests(&self, reg: Reg, hint: Hint) -> bool {
+        self.names.suggest(self.map.insts[reg].node, hint)
+    }
+
+    fn is_named(&self, reg: Reg) -> bool {
+        self.names.first(self.map.insts[reg].node).is_some()
+    }
+
+    fn candidates(&self) -> Vec<Reg> {
+        let map = self.map;
+        let mut scales = vec![0_u32; map.len()];
+        for inst in
+            map.insts.iter().filter(|inst| inst.live && matches!(inst.op, Op::Mul | Op::Add | Op::Pow))
+        {
+            if inst.op != Op::Add || map.inputs.contains(&inst.a) {
+                scales[inst.a] += 1;
+                scales[inst.b] += 1;
+            }
+        }
+        let rank = |reg: Reg| {
+            let (named, fixed) = (self.is_named(reg), !map.is_varying(reg));
+            let is_clock = self.tape.origin(map.insts[reg].node).contains(Origin::CLOCK);
+            match () {
+                _ if named && self.suggests(reg, Hint::Timestep) => Some(4),
+                _ if named && self.suggests(reg, Hint::MaybeTimestep) || is_clock && fixed => Some(3),
+                _ if named && fixed => Some(2),
+                _ if fixed && scales[reg] > 0 || named && scales[reg] > 2 => Some(1),
+                _ => None,
+            }
+        };
+        let usable =
+            |&reg: &Reg| map.insts[reg].live && map.recorded[reg].is_normal() && map.recorded[reg] > 0.0;
+        let mut ranked: Vec<(u32, u32, Reg)> =
+            (0..map.len()).filter(usable).filter_map(|reg| Some((rank(reg)?, scales[reg], reg))).collect();
+        ranked.sort_unstable_by_key(|&(rank, uses, reg)| std::cmp::Reverse((rank.max(2), uses, rank, reg)));
+        ranked.into_iter().take(CANDIDATES).map(|entry| entry.2).collect()
+    }
+
+    /// The candidate with its equals: a literal written twice, or one `dt` for each body.
+    fn group(&self, reg: Reg, candidates: &[Reg]) -> Vec<Reg> {
+        let map = self.map;
+        let (node, value) = (map.insts[reg].node, map.recorded[reg]);
+        let alike = |other: Reg| {
+            let other_node = map.insts[other].node;
+            self.tape.node(other_node).site == self.tape.node(node).site
+                && map.insts[other].op == map.insts[reg].op
+                || candidates.contains(&other) && self.names.first(other_node) == self.names.first(node)
+                || self.suggests(reg, Hint::Timestep) && self.suggests(other, Hint::Timestep)
+        };
+        let equal = |&other: &Reg| {
+            other == reg || map.recorded[other] == value && map.insts[other].live && alike(other)
+        };
+        (0..map.len()).filter(equal).collect()
+    }
+
+    /// The slots that stop moving, or stop accelerating, as these registers go to zero.
+    fn stopped_by(&self, regs: &[Reg]) -> Vec<usize> {
+        let changes: Vec<_> =
+            regs.iter().map(|&reg| (reg, Change::Set(self.map.recorded[reg] * 1e-6))).collect();
+        let slow = self.map.result(&self.map.evaluate(&self.state, &changes));
+        let stops = |slot: usize, rest: f64| {
+            let moved = (self.result[slot] - rest).abs();
+            moved > 0.0 && (slow[slot] - rest).abs() <= 0.01 * moved
+        };
+        let coasts =
+            |slot: usize| self.lags[slot].is_some_and(|lag| self.coasts(slot, lag, &changes, slow[slot]));
+        let is_kept = |slot: usize| !regs.contains(&self.map.input(slot));
+        (0..self.state.len())
+            .filter(|&slot| is_kept(slot) && (stops(slot, self.state[slot]) || coasts(slot)))
+            .collect()
+    }
+
+    /// Whether a two-level scheme, started at rest, is all that still moves the slot.
+    fn coasts(&self, slot: usize, lag: usize, changes: &[(Reg, Change)], slow: f64) -> bool {
+        let (now, before) = (self.state[slot], self.state[lag]);
+        let pushed = (self.result[slot] - slow).abs();
+        let carried_on = (slow - now) / (now - before);
+        let is_inertia = now == before && slow == now || (0.5..=1.0 + 1e-3).contains(&carried_on);
+        !changes.is_empty() && pushed > 0.0 && is_inertia
+    }
+
+    /// How much speaks for the candidate besides its effect, and whether that shows it is a time.
+    fn evidence(&self, reg: Reg, stopped: &[usize], loop_start: NodeId) -> (f64, bool) {
+        let (node, value) = (self.map.insts[reg].node, self.map.recorded[reg]);
+        let rates = || stopped.iter().take(12).map(|&slot| (self.result[slot] - self.state[slot]) / value);
+        let is_state =
+            |rate: f64| self.state.iter().chain(&self.result).any(|&other| close(other, rate, 1e-5));
+        let is_clock = self.tape.origin(node).contains(Origin::CLOCK) && !self.map.is_varying(reg);
+        let is_sum = stopped.iter().any(|&slot| close(self.result[slot] - self.state[slot], value, 1e-6));
+        let times = [
+            (self.suggests(reg, Hint::Timestep), 7.0),
+            (is_clock, if (1e-4..=0.25).contains(&value) { 6.0 } else { 3.0 }),
+            (is_sum || self.scales_an_index(node), 4.0),
+            (self.divides_a_duration(node, loop_start), 3.0),
+        ];
+        let others = [
+            (rates().any(is_state), 3.0),
+            (self.suggests(reg, Hint::MaybeTimestep), 2.0),
+            (self.is_named(reg), 1.5),
+        ];
+        let score = times.iter().chain(&others).filter(|sign| sign.0).map(|sign| sign.1).sum();
+        (score, times.iter().any(|sign| sign.0))
+    }
+
+    /// `t = i * dt`.
+    fn scales_an_index(&self, node: NodeId) -> bool {
+        let is_index = |id: NodeId| {
+            let other = self.tape.node(id);
+            other.op == Op::Constant && other.value.fract() == 0.0 && (1.0..=4.0).contains(&other.value)
+        };
+        self.map.pass.clone().map(|id| self.tape.node(id)).any(|user| {
+            user.op == Op::Mul && (user.a == node && is_index(user.b) || user.b == node && is_index(user.a))
+        })
+    }
+
+    /// `steps = int(duration / dt)`.
+    fn divides_a_duration(&self, node: NodeId, loop_start: NodeId) -> bool {
+        let setup = (node..loop_start).rev().take(50_000).map(|id| self.tape.node(id));
+        let mut counts = setup
+            .filter(|user| matches!(user.op, Op::ToInt | Op::Round | Op::RoundEven | Op::Ceil | Op::Floor));
+        counts.any(|count| self.tape.node(count.a).op == Op::Div && self.tape.node(count.a).b == node)
+    }
+}

@@ -1,0 +1,39 @@
+//! One pass with its timestep, which can be run at any other.
+
+use super::map::{Change, Jacobian, Map, Reg};
+
+#[derive(Clone, Debug)]
+pub struct View {
+    /// Which pass of the loop this is.
+    pub index: usize,
+    pub map: Map,
+    /// The registers that hold the timestep, in order. Empty where the step has none.
+    pub clock: Vec<Reg>,
+    /// The timestep that the pass had, or 1.
+    pub dt: f64,
+}
+
+impl View {
+    pub fn timed(&self, dt: f64) -> Vec<(Reg, Change)> {
+        self.clock.iter().map(|&reg| (reg, Change::Set(dt))).collect()
+    }
+
+    pub fn evaluate(&self, state: &[f64], dt: f64) -> Vec<f64> {
+        self.map.evaluate(state, &self.timed(dt))
+    }
+
+    pub fn evaluate_with(&self, state: &[f64], dt: f64, changes: &[(Reg, Change)]) -> Vec<f64> {
+        let mut all = self.timed(dt);
+        all.extend_from_slice(changes);
+        all.sort_by_key(|change| change.0);
+        self.map.evaluate(state, &all)
+    }
+
+    pub fn advance(&self, state: &[f64], dt: f64) -> Vec<f64> {
+        self.map.result(&self.evaluate(state, dt))
+    }
+
+    pub fn jacobian(&self, state: &[f64], dt: f64) -> Option<Jacobian> {
+        self.map.jacobian(&self.evaluate(state, dt), &self.clock).filter(Jacobian::is_finite)
+    }
+}
