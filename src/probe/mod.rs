@@ -1,1 +1,27 @@
 //! Experiments on a step. They return measurements, and know nothing of wording or severity.
+
+pub mod accumulator;
+pub mod collision;
+pub mod contact;
+pub mod damping;
+pub mod direction;
+pub mod drift;
+pub mod euler;
+pub mod frame_rate;
+pub mod inversion;
+mod mechanics;
+pub mod momentum;
+pub mod nan;
+pub mod order;
+pub mod quaternion;
+pub mod reference;
+pub mod rounding;
+mod spectrum;
+pub mod stability;
+pub mod taylor;
+pub mod units;
+
+pub use spectrum::coupled_groups;
+
+/// Points of a measured curve.
+pub type Curve = Vec<(f64, f64)>;

@@ -1,0 +1,60 @@
+//! Forces that are added to in every pass and never reset.
+
+use crate::sim::tape::Op;
+use crate::step::map::Reg;
+use crate::step::numeric::close;
+use crate::step::{Link, Role, Step, VANISHING};
+
+pub struct Accumulator {
+    pub slot: usize,
+    pub link: Link,
+    /// The first sum that adds to it.
+    pub at: Reg,
+    /// Its value in successive passes, with everything else held still.
+    pub frozen: [f64; 3],
+}
+
+pub fn find(step: &Step) -> Option<Accumulator> {
+    let is_linked =
+        |slot: usize| step.links.iter().any(|link| link.position == slot || link.velocity == slot);
+    let sums_up = |slot: usize| {
+        step.roles[slot] == Role::Evolving
+            && close(step.limit.constant(slot, slot), 1.0, 1e-6)
+            && !is_linked(slot)
+    };
+    let candidates = step.links.iter().filter(|link| link.power == 1.0).flat_map(|link| {
+        let pushed = if link.two_level { link.position } else { link.velocity };
+        let sources = step.limit.small.rows[pushed].iter().map(|entry| entry.0);
+        sources
+            .filter(move |&slot| sums_up(slot) && step.limit.power(pushed, slot) >= 1.0)
+            .map(move |slot| (slot, *link))
+    });
+    candidates.take(8).find_map(|(slot, link)| measure(step, slot, link))
+}
+
+fn measure(step: &Step, slot: usize, link: Link) -> Option<Accumulator> {
+    let (view, map, flow) = (&step.base, &step.base.map, step.flow());
+    let dt = view.dt * VANISHING;
+    let mut state = flow.state(&flow.start(), dt);
+    state[slot] = 0.0;
+    let frozen = [(); 3].map(|()| {
+        state[slot] = view.advance(&state, dt)[slot];
+        state[slot]
+    });
+    let once_more =
+        view.advance(&flow.state(&flow.start(), 2.0 * dt), 2.0 * dt)[slot] - map.recorded[map.input(slot)];
+    // An integral over time shrinks with the step. A force that piles up does not.
+    if frozen[0] == 0.0 || !close(frozen[2], 3.0 * frozen[0], 1e-2) || !close(once_more, frozen[0], 0.2) {
+        return None;
+    }
+    let (after, before) = (map.downstream([map.input(slot)]), map.upstream([map.outputs[slot]]));
+    let chain: Vec<Reg> = (map.inputs.start..map.len()).filter(|&reg| after[reg] && before[reg]).collect();
+    let at = chain.iter().copied().find(|&reg| matches!(map.insts[reg].op, Op::Add | Op::Sub))?;
+    // A controller's running sum stands beside a term in the position itself.
+    let fixed: Vec<Reg> = chain.iter().chain(&view.clock).copied().collect();
+    let direct = map.gradient(&view.evaluate(&state, dt), map.outputs[link.velocity], &fixed);
+    let is_controller = !link.two_level
+        && direct[map.input(link.position)] != 0.0
+        && step.limit.small.get(slot, link.position) != 0.0;
+    (!is_controller).then_some(Accumulator { slot, link, at, frozen })
+}

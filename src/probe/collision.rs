@@ -1,0 +1,243 @@
+//! Discrete overlap tests, and how far bodies travel between two of them.
+
+use super::Curve;
+use crate::ir::{ExprKind, Site, UnaryOp};
+use crate::sim::tape::{Ending, NodeId, Op};
+use crate::step::map::Reg;
+use crate::step::numeric::{close, largest};
+use crate::step::{Step, View};
+
+/// A test of one position that holds inside a window.
+pub struct Window {
+    pub position: usize,
+    pub guard: NodeId,
+    pub width: f64,
+}
+
+/// What the comparisons of a step do with one position.
+#[derive(Default)]
+pub struct Tests {
+    pub windows: Vec<Window>,
+    /// Comparisons of the old position and of the new one in one condition.
+    pub swept: Option<NodeId>,
+    /// One-sided tests that the body is heading for and that end its flight.
+    pub has_barrier: bool,
+}
+
+pub struct Travel {
+    pub largest: f64,
+    pub per_step: Curve,
+}
+
+/// A comparison, as a threshold on one position.
+struct Bound {
+    guard: Reg,
+    condition: Site,
+    threshold: f64,
+    /// Whether it holds above the threshold.
+    is_lower: bool,
+    sees_new_position: bool,
+}
+
+/// The slots that move at a rate of their own, with that rate's slot where it has one.
+pub fn movers(step: &Step) -> Vec<(usize, Option<usize>)> {
+    let drifts = |&slot: &usize| {
+        step.limit.small.rows[slot][..] == [(slot, 1.0)]
+            && step.links.iter().all(|link| link.velocity != slot)
+    };
+    let linked =
+        step.links.iter().filter(|link| !link.two_level).map(|link| (link.position, Some(link.velocity)));
+    linked.take(9).chain(step.dynamic().into_iter().filter(drifts).take(6).map(|slot| (slot, None))).collect()
+}
+
+pub fn tests_of(step: &Step, position: usize) -> Tests {
+    let (mut tests, mut paired, mut approached) = (Tests::default(), Vec::new(), Vec::new());
+    let mut seen: Vec<(Site, bool)> = Vec::new();
+    for view in step.views().filter(|view| !view.map.guards.is_empty()) {
+        let map = &view.map;
+        let bounds = bounds(step, view, position);
+        for pair in bounds
+            .windows(2)
+            .filter(|pair| pair[0].condition == pair[1].condition && pair[0].is_lower != pair[1].is_lower)
+        {
+            let (guard, width) =
+                (map.insts[pair[1].guard].node, (pair[0].threshold - pair[1].threshold).abs());
+            paired.push(pair[0].condition);
+            if pair[0].sees_new_position != pair[1].sees_new_position {
+                tests.swept = Some(guard);
+            } else if width > 0.0 && is_one_test(step, view, pair) {
+                tests.windows.push(Window { position, guard, width });
+            }
+        }
+        tests.windows.extend(round_windows(step, view, position));
+        let (now, next) = (map.recorded[map.input(position)], map.recorded[map.outputs[position]]);
+        let heading = step.series(position).windows(2).last().map_or(next - now, |pair| pair[1] - pair[0]);
+        for bound in &bounds {
+            let site = step.tape.node(map.insts[bound.guard].node).site;
+            seen.push((site, map.recorded[bound.guard] != 0.0));
+            if (bound.threshold - now) * heading > 0.0 {
+                approached.push((bound.condition, site));
+            }
+        }
+    }
+    let never_flips = |site: Site| !(seen.contains(&(site, true)) && seen.contains(&(site, false)));
+    let ends_the_run =
+        step.run.ending == Ending::Finished && step.run.kind == crate::sim::tape::LoopKind::Open;
+    tests.has_barrier = approached
+        .iter()
+        .any(|&(condition, site)| !paired.contains(&condition) && (never_flips(site) || ends_the_run));
+    tests
+}
+
+/// The whole condition that a comparison is part of.
+fn condition_of(step: &Step, node: NodeId) -> Site {
+    let site = step.tape.node(node).site;
+    let module = step.program.module(site.module());
+    let joins = |id| {
+        matches!(
+            module.kind(id),
+            ExprKind::And(..)
+                | ExprKind::Or(..)
+                | ExprKind::Unary(UnaryOp::Not | UnaryOp::Invert, _)
+                | ExprKind::Expect(..)
+        )
+    };
+    site.with(module.ancestors(site.expr()).skip(1).take_while(|&id| joins(id)).last().unwrap_or(site.expr()))
+}
+
+/// A loop over obstacles makes the last comparison with one follow the first with the next.
+fn is_one_test(step: &Step, view: &View, pair: &[Bound]) -> bool {
+    let span = |bound: &Bound| step.program.span(step.tape.node(view.map.insts[bound.guard].node).site);
+    let (lower, upper) = if pair[0].is_lower { (&pair[0], &pair[1]) } else { (&pair[1], &pair[0]) };
+    let first_holds = view.map.recorded[pair[0].guard] != 0.0;
+    span(&pair[0]).start <= span(&pair[1]).start && first_holds == (lower.threshold < upper.threshold)
+}
+
+fn bounds(step: &Step, view: &View, position: usize) -> Vec<Bound> {
+    let (map, values) = (&view.map, &view.map.recorded);
+    let by_old = map.tangent(values, &[(map.input(position), 1.0)]);
+    let by_new = map.tangent(values, &[(map.outputs[position], 1.0)]);
+    let bound = |&guard: &Reg| {
+        let inst = map.insts[guard];
+        let slope = by_old[inst.b] - by_old[inst.a];
+        let is_straight = [inst.a, inst.b]
+            .iter()
+            .all(|&side| !matches!(map.insts[side].op, Op::Sqrt | Op::Hypot | Op::Abs));
+        let sees_new_position = by_new[inst.b] != by_new[inst.a];
+        let here = values[if sees_new_position { map.outputs[position] } else { map.input(position) }];
+        (inst.op != Op::Equal && is_straight && close(slope.abs(), 1.0, 1e-2)).then(|| Bound {
+            guard,
+            condition: condition_of(step, inst.node),
+            threshold: here - (values[inst.b] - values[inst.a]) / slope,
+            is_lower: slope > 0.0,
+            sees_new_position,
+        })
+    };
+    map.guards.iter().filter_map(bound).collect()
+}
+
+/// `distance < radius`, squared or not.
+fn round_windows(step: &Step, view: &View, position: usize) -> Vec<Window> {
+    let map = &view.map;
+    let is_position = |reg: Reg| [map.input(position), map.outputs[position]].contains(&reg);
+    let is_offset =
+        |reg: Reg| is_position(reg) || map.insts[reg].op == Op::Sub && map.operands(reg).any(is_position);
+    let window = |&guard: &Reg| {
+        let inst = map.insts[guard];
+        let (distance, reach) = if map.is_varying(inst.a) { (inst.a, inst.b) } else { (inst.b, inst.a) };
+        let (inner, reach) =
+            (map.insts[distance], map.recorded[Some(reach).filter(|&reg| !map.is_varying(reg))?]);
+        let (parts, radius) = match inner.op {
+            Op::Abs => (vec![inner.a], reach),
+            Op::Hypot => (map.squared_parts(distance)?, reach),
+            Op::Sqrt | Op::Pow if map.insts[inner.a].op == Op::Add => (map.squared_parts(inner.a)?, reach),
+            _ => (map.squared_parts(distance)?, reach.sqrt()),
+        };
+        // A test that also asks about speed is waiting for the motion to settle.
+        let is_alone = || {
+            !map.guards.iter().any(|&other| {
+                other != guard
+                    && map.insts[map.insts[other].a].op == Op::Abs
+                    && step
+                        .links
+                        .iter()
+                        .any(|link| map.outputs[link.velocity] == map.insts[map.insts[other].a].a)
+            })
+        };
+        (radius > 0.0 && parts.iter().any(|&part| is_offset(part)) && is_alone()).then_some(Window {
+            position,
+            guard: inst.node,
+            width: 2.0 * radius,
+        })
+    };
+    map.guards.iter().filter_map(window).collect()
+}
+
+/// How far the position moved in each pass of the real run, leaving out wraps and resets.
+pub fn travel(step: &Step, position: usize, velocity: Option<usize>) -> Travel {
+    let map = &step.base.map;
+    let gain = step
+        .links
+        .iter()
+        .find(|link| link.position == position)
+        .map_or(1.0, |link| link.gain * step.dt().powf(link.power));
+    let steps: Vec<f64> = match velocity {
+        Some(velocity) => step.series(velocity).iter().map(|speed| (speed * gain).abs()).collect(),
+        None => vec![(map.recorded[map.outputs[position]] - map.recorded[map.input(position)]).abs(); 2],
+    };
+    let per_step = steps
+        .iter()
+        .enumerate()
+        .step_by(1 + steps.len() / 60)
+        .map(|(pass, &travel)| (pass as f64, travel))
+        .collect();
+    Travel { largest: largest(steps), per_step }
+}
+
+/// Whether no force on the velocity depends on where the body is.
+pub fn flies_freely(step: &Step, velocity: usize) -> bool {
+    step.limit.small.rows[velocity].iter().all(|entry| step.links.iter().all(|link| link.position != entry.0))
+}
+
+/// The speed gained in a pass, if nothing in the step clamps it, drags on it or turns it back.
+pub fn unchecked_gain(step: &Step, velocity: usize) -> Option<f64> {
+    let is_free = |view: &View| {
+        let map = &view.map;
+        let mut seeds: Vec<(Reg, f64)> =
+            step.links.iter().map(|link| (map.outputs[link.position], 0.0)).collect();
+        seeds.push((map.input(velocity), 1.0));
+        let tangent = map.tangent(&map.recorded, &seeds);
+        let placed = map.upstream(step.links.iter().map(|link| map.outputs[link.position]));
+        let sped = map.upstream([map.outputs[velocity]]);
+        let limits = |reg: Reg| {
+            map.insts[reg].op.is_comparison()
+                || matches!(map.insts[reg].op, Op::Min | Op::Max) && (sped[reg] || !placed[reg])
+        };
+        let is_watched = (map.inputs.end..map.len())
+            .any(|reg| limits(reg) && map.operands(reg).any(|operand| tangent[operand] != 0.0));
+        tangent[map.outputs[velocity]] == 1.0 && !is_watched
+    };
+    let series = step.series(velocity);
+    let gain = series.last()? - series.get(series.len().checked_sub(2)?)?;
+    let is_steady = series.windows(2).skip(1).all(|pair| (pair[1] - pair[0]) * gain > 0.0);
+    (is_steady && flies_freely(step, velocity) && step.views().all(is_free)).then_some(gain.abs())
+}
+
+/// Whether the flight is over when the loop's own test says so.
+pub fn ends_by_landing(step: &Step) -> bool {
+    let last = step.pass(step.passes() - 1);
+    let is_early = match step.run.kind {
+        crate::sim::tape::LoopKind::Counted(Some(count)) => (step.passes() as u64) < count,
+        kind => kind == crate::sim::tape::LoopKind::Open,
+    };
+    let is_timer = |id: NodeId| {
+        step.history().last().is_some_and(|row| {
+            row.iter().zip(&step.roles).any(|(&node, role)| {
+                matches!(role, crate::step::Role::Clock { .. }) && node == step.tape.node(id).a
+            })
+        })
+    };
+    step.run.ending == Ending::Finished
+        && is_early
+        && last.rev().find(|&id| step.tape.node(id).op.is_comparison()).is_some_and(|id| !is_timer(id))
+}

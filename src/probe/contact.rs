@@ -1,0 +1,134 @@
+//! Finds a penalty force that an overlap scales, and measures what a bounce on it loses.
+
+use super::Curve;
+use crate::ir::Site;
+use crate::sim::tape::Op;
+use crate::step::map::Reg;
+use crate::step::numeric::close;
+use crate::step::terms::Terms;
+use crate::step::{Flow, Link, Step, View};
+
+pub struct Contact {
+    pub view: View,
+    pub link: Link,
+    /// The product of stiffness and overlap.
+    pub at: Reg,
+    /// The rate at which the bodies in contact lose speed, a second.
+    pub damping: f64,
+    /// Rebound speed over impact speed, where the bounce could be followed to its end.
+    pub rebound: Option<f64>,
+    pub overlap: Curve,
+}
+
+pub fn measure(step: &Step) -> Option<Contact> {
+    let has_gate = |view: &&View| {
+        !view.map.guards.is_empty()
+            || view.map.body().any(|reg| matches!(view.map.insts[reg].op, Op::Min | Op::Max))
+    };
+    let found = step
+        .views()
+        .filter(has_gate)
+        .filter(|_| !step.links.is_empty())
+        .filter_map(|view| measure_view(&Flow::new(step, view)));
+    // Damping may act in one phase of the bounce only.
+    found.max_by(|a, b| a.damping.total_cmp(&b.damping).then(a.rebound.is_some().cmp(&b.rebound.is_some())))
+}
+
+fn measure_view(flow: &Flow) -> Option<Contact> {
+    let (step, view, map) = (flow.step, flow.view, &flow.view.map);
+    let terms = Terms::new(flow);
+    let users = map.users();
+    let state = flow.state(&flow.start(), terms.step);
+    let values = view.evaluate(&state, terms.step);
+    let (overlap, at, links) =
+        overlaps(flow, &terms).into_iter().take(12).find_map(|(overlap, needs_gate)| {
+            let scales = |&reg: &Reg| {
+                map.insts[reg].live
+                    && matches!(map.insts[reg].op, Op::Mul | Op::Pow)
+                    && (!needs_gate || is_switched(step, view, reg))
+            };
+            let product = users[overlap].iter().copied().find(scales);
+            let at = product.or_else(|| {
+                (!needs_gate).then(|| map.operands(overlap).find(|&reg| map.is_varying(reg)))?
+            })?;
+            let links = pushed_links(flow, &values, terms.step, if product.is_some() { at } else { overlap });
+            (!links.is_empty()).then_some((overlap, at, links))
+        })?;
+    let slopes = flow.slopes(&flow.start())?;
+    let link = *links.iter().find(|link| link.gain * slopes.get(link.velocity, link.position) < 0.0)?;
+    let damping = links.iter().map(|link| -slopes.get(link.velocity, link.velocity)).fold(0.0, f64::max);
+    let frequency = (-link.gain * slopes.get(link.velocity, link.position)).sqrt();
+    let (rebound, overlap) = bounce(flow, overlap, view.dt.min(0.01 / frequency));
+    Some(Contact { view: view.clone(), link, at, damping, rebound, overlap })
+}
+
+/// Depths that a clamp or a branch switches on. Those of a branch are marked, since the branch
+/// may only be counting crossings.
+fn overlaps(flow: &Flow, terms: &Terms) -> Vec<(Reg, bool)> {
+    let map = terms.map;
+    let placed = map.downstream(flow.step.links.iter().map(|link| map.input(link.position)));
+    let is_zero = |reg: Reg| !map.is_varying(reg) && map.recorded[reg] == 0.0;
+    let is_clamp = |&reg: &Reg| {
+        matches!(map.insts[reg].op, Op::Min | Op::Max)
+            && map.operands(reg).any(is_zero)
+            && map.recorded[reg] != 0.0
+            && placed[reg]
+    };
+    let mut found: Vec<(Reg, bool)> = map.body().filter(is_clamp).map(|reg| (reg, false)).collect();
+    let mut depths: Vec<(f64, Reg)> = (map.inputs.start..map.len())
+        .filter(|&reg| map.insts[reg].live && placed[reg])
+        .map(|reg| (terms.values[reg].abs(), reg))
+        .collect();
+    depths.sort_by(|a, b| a.0.total_cmp(&b.0));
+    for inst in map.guards.iter().filter(|&&guard| placed[guard]).map(|&guard| map.insts[guard]) {
+        let margin = (terms.values[inst.b] - terms.values[inst.a]).abs();
+        let near = depths[depths.partition_point(|depth| depth.0 < margin * (1.0 - 1e-9))..].iter();
+        found.extend(near.take_while(|depth| close(depth.0, margin, 1e-9)).map(|depth| (depth.1, true)));
+    }
+    found
+}
+
+/// Whether the operation reaches the state more often in this pass than in some other.
+fn is_switched(step: &Step, view: &View, reg: Reg) -> bool {
+    let site = |view: &View, reg: Reg| step.tape.node(view.map.insts[reg].node).site;
+    let count = |view: &View, wanted: Site| view.map.body().filter(|&reg| site(view, reg) == wanted).count();
+    step.views().any(|other| count(other, site(view, reg)) != count(view, site(view, reg)))
+}
+
+/// The links that the value accelerates, as a force does and a correction of position does not.
+fn pushed_links(flow: &Flow, values: &[f64], dt: f64, reg: Reg) -> Vec<Link> {
+    let (map, step) = (&flow.view.map, flow.step);
+    let response = |values: &[f64]| map.result(&map.tangent(values, &[(reg, 1.0)]));
+    let (small, doubled) =
+        (response(values), response(&flow.view.evaluate(&flow.state(&flow.start(), 2.0 * dt), 2.0 * dt)));
+    let is_pushed = |link: &&Link| {
+        let slot = if link.two_level { link.position } else { link.velocity };
+        let through_a_store = step.limit.small.rows[slot]
+            .iter()
+            .any(|entry| step.roles[entry.0] == crate::step::Role::Cache && small[entry.0] != 0.0);
+        small[slot] != 0.0 && doubled[slot] / small[slot] > 1.5 || through_a_store
+    };
+    step.links.iter().filter(is_pushed).copied().collect()
+}
+
+/// Follows the overlap, at a fine step, until it is back at the depth at which it was found.
+fn bounce(flow: &Flow, overlap: Reg, dt: f64) -> (Option<f64>, Curve) {
+    let mut depths: Vec<f64> = Vec::new();
+    flow.replay(&flow.start(), dt, &[], flow.affordable(600_000).min(2000), |_, state| {
+        depths.push(flow.view.evaluate(state, dt)[overlap].abs());
+        depths.len() < 4 || depths[depths.len() - 1] > depths[1]
+    });
+    let curve = depths
+        .iter()
+        .enumerate()
+        .step_by(1 + depths.len() / 40)
+        .map(|(index, &depth)| (index as f64 * dt, depth))
+        .collect();
+    let rebound = match depths[..] {
+        [_, first, second, .., before, inside, outside] if outside <= first && second > first => {
+            Some((before - inside) / (second - first))
+        }
+        _ => None,
+    };
+    (rebound, curve)
+}

@@ -1,0 +1,275 @@
+//! Offsets between positions that are used as unit directions, found by stretching them.
+
+use crate::sim::tape::Op;
+use crate::step::map::{Change, Reg};
+use crate::step::names::Hint;
+use crate::step::numeric::{close, length};
+use crate::step::terms::Terms;
+use crate::step::{Flow, Link, Role, Step, View};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    /// Times a force's size: an inverse square, or a stretch beyond a rest length.
+    Force,
+    Reflection,
+    /// Times a speed.
+    Heading,
+}
+
+pub struct Direction {
+    pub view: View,
+    pub slot: usize,
+    pub used_as: Use,
+    /// The product that scales the offset, and the offset's first component.
+    pub at: Reg,
+    pub offset: Reg,
+    pub length: f64,
+    /// The power of the distance that the result goes with, and the one that was meant.
+    pub exponent: f64,
+    pub intended: f64,
+}
+
+impl Direction {
+    pub fn is_faulty(&self) -> bool {
+        self.exponent != self.intended
+    }
+}
+
+pub fn find(step: &Step) -> Vec<Direction> {
+    let mut found = Vec::new();
+    for view in step.views().take(5).filter(|view| view.map.len() < 30_000) {
+        let flow = Flow::new(step, view);
+        let search = Search { terms: Terms::new(&flow), users: view.map.users(), flow: &flow };
+        let offsets = search.offsets();
+        found.extend(
+            offsets
+                .iter()
+                .take(6)
+                .filter_map(|offset| search.reflection(offset).or_else(|| search.force(offset))),
+        );
+        found.extend(search.heading());
+    }
+    found
+}
+
+struct Search<'f> {
+    flow: &'f Flow<'f>,
+    terms: Terms<'f>,
+    users: Vec<smallvec::SmallVec<[Reg; 2]>>,
+}
+
+impl Search<'_> {
+    fn link_of(&self, reg: Reg) -> Option<&Link> {
+        let inst = self.terms.map.insts[reg];
+        let is_position = |reg: Reg| {
+            self.flow.step.links.iter().find(|link| self.terms.versions[reg] == Some(link.position))
+        };
+        is_position(reg)
+            .or_else(|| (inst.op == Op::Sub).then(|| is_position(inst.a).or_else(|| is_position(inst.b)))?)
+    }
+
+    /// The vectors between positions whose length the pass takes, one for each place in the source.
+    fn offsets(&self) -> Vec<Vec<Reg>> {
+        let map = self.terms.map;
+        let mut found: Vec<Vec<Reg>> = Vec::new();
+        let site = |reg: Reg| self.flow.step.tape.node(map.insts[reg].node).site;
+        for reg in
+            (map.inputs.end..map.len()).rev().filter(|&reg| matches!(map.insts[reg].op, Op::Add | Op::Hypot))
+        {
+            let Some(mut parts) = map.squared_parts(reg) else { continue };
+            parts.retain(|&part| map.is_varying(part));
+            parts.sort_unstable();
+            let is_offset = parts.len() >= 2
+                && parts.iter().all(|&part| map.insts[part].op == Op::Sub && self.link_of(part).is_some());
+            if is_offset
+                && parts.iter().any(|&part| map.insts[part].live)
+                && !found.iter().any(|known| site(known[0]) == site(parts[0]))
+            {
+                found.push(parts);
+            }
+        }
+        found
+    }
+
+    fn stretched(&self, offset: &[Reg], point: &[f64], factor: f64) -> Vec<f64> {
+        // The same difference may be taken again for the length and for the direction.
+        let map = self.terms.map;
+        let is_same = |a: Reg, b: Reg| {
+            map.insts[a].op == Op::Sub && close(self.terms.values[a].abs(), self.terms.values[b].abs(), 1e-13)
+        };
+        let all = (map.inputs.end..map.len()).filter(|&reg| offset.iter().any(|&part| is_same(reg, part)));
+        let changes: Vec<(Reg, Change)> = all.map(|reg| (reg, Change::Scale(factor))).collect();
+        self.flow.view.evaluate_with(&self.flow.state(point, self.terms.step), self.terms.step, &changes)
+    }
+
+    fn direction(
+        &self,
+        offset: &[Reg],
+        slot: usize,
+        used_as: Use,
+        at: Reg,
+        exponents: (f64, f64),
+    ) -> Direction {
+        let length = length(offset.iter().map(|&part| self.terms.map.recorded[part]));
+        Direction {
+            view: self.flow.view.clone(),
+            slot,
+            used_as,
+            at,
+            offset: offset[0],
+            length,
+            exponent: exponents.0,
+            intended: exponents.1,
+        }
+    }
+
+    /// A sudden change of velocity that is proportional to the velocity.
+    fn reflection(&self, offset: &[Reg]) -> Option<Direction> {
+        let (map, point) = (self.terms.map, &self.terms.point);
+        let link = self.link_of(offset[0]).filter(|link| !link.two_level)?;
+        let jump = |point: &[f64], factor: f64| {
+            self.stretched(offset, point, factor)[map.outputs[link.velocity]] - point[link.velocity]
+        };
+        let mut faster = point.clone();
+        self.flow.step.links.iter().for_each(|link| faster[link.velocity] = 2.0 * point[link.velocity]);
+        let plain = jump(point, 1.0);
+        if plain.abs() < 1e-3 * point[link.velocity].abs() || !close(jump(&faster, 1.0), 2.0 * plain, 1e-2) {
+            return None;
+        }
+        let exponent = (jump(point, 2.0) / plain).log2();
+        let reaches = map.upstream([map.outputs[link.velocity]]);
+        let is_product = |&reg: &Reg| {
+            reaches[reg]
+                && matches!(map.insts[reg].op, Op::Mul | Op::Div)
+                && map.insts[reg].a != map.insts[reg].b
+        };
+        let at = self.users[offset[0]].iter().copied().rfind(is_product)?;
+        let found = self.direction(offset, link.velocity, Use::Reflection, at, (exponent.round(), 0.0));
+        let is_clean = (exponent - exponent.round()).abs() < 0.02 && (0.0..=2.0).contains(&found.exponent);
+        (is_clean && !close(found.length, 1.0, 0.02)).then_some(found)
+    }
+
+    /// The products that a component goes through, up to the first sum.
+    fn product_chain(&self, from: Reg) -> Vec<Reg> {
+        let map = self.terms.map;
+        let is_factor = |of: Reg, reg: Reg| {
+            let inst = map.insts[reg];
+            inst.live
+                && (matches!(inst.op, Op::Neg | Op::Convert)
+                    || inst.op == Op::Mul && inst.a != inst.b
+                    || inst.op == Op::Div && inst.a == of)
+        };
+        std::iter::successors(Some(from), |&of| {
+            self.users[of].iter().copied().find(|&reg| is_factor(of, reg))
+        })
+        .skip(1)
+        .take(12)
+        .collect()
+    }
+
+    fn force(&self, offset: &[Reg]) -> Option<Direction> {
+        let (map, step) = (self.terms.map, self.flow.step);
+        let link = self.link_of(offset[0])?;
+        let twin = |&reg: &Reg| {
+            map.insts[reg].op == Op::Sub && self.terms.values[reg].abs() == self.terms.values[offset[0]].abs()
+        };
+        let chain =
+            map.body().filter(twin).map(|reg| self.product_chain(reg)).find(|chain| !chain.is_empty())?;
+        let pushed = if link.two_level { link.position } else { link.velocity };
+        let is_target = |slot: usize| {
+            slot == pushed || step.roles[slot] == Role::Cache && step.limit.small.get(pushed, slot) != 0.0
+        };
+        let push = |factor: f64| {
+            let values = self.stretched(offset, &self.terms.point, factor);
+            let response = map.result(&map.tangent(&values, &[(chain[0], values[chain[0]])]));
+            step.slots()
+                .filter(|&slot| is_target(slot))
+                .map(|slot| response[slot])
+                .find(|&push| push != 0.0)
+                .unwrap_or(0.0)
+        };
+        // Far away, softening and rest lengths no longer bend the power.
+        let pushes = [256.0, 512.0, 1024.0].map(push);
+        let exponents = [(pushes[1] / pushes[0]).log2(), (pushes[2] / pushes[1]).log2()];
+        let exponent = exponents[1].round();
+        if !exponents.iter().all(|measured| (measured - exponent).abs() < 0.05) {
+            return None;
+        }
+        let sources = map.upstream(chain.last().copied());
+        let after = map.downstream(offset.iter().copied());
+        let is_length = |reg: Reg| after[reg] && matches!(map.insts[reg].op, Op::Sqrt | Op::Hypot | Op::Pow);
+        let has_rest_length = map
+            .body()
+            .any(|reg| sources[reg] && map.insts[reg].op == Op::Sub && map.operands(reg).any(is_length));
+        let intended = match exponent {
+            -1.0 | -2.0 if self.has_strength(&sources) => -2.0,
+            1.0 | 2.0 if has_rest_length => 1.0,
+            _ => return None,
+        };
+        let at = chain
+            .iter()
+            .copied()
+            .find(|&reg| map.operands(reg).all(|operand| map.is_varying(operand)))
+            .unwrap_or(chain[0]);
+        Some(self.direction(offset, pushed, Use::Force, at, (exponent, intended)))
+    }
+
+    /// Gravity and charge have constants and masses. Flocking's `offset / distance^2` has a weight at most.
+    fn has_strength(&self, sources: &[bool]) -> bool {
+        let (map, step) = (self.terms.map, self.flow.step);
+        let before_clock = map.upstream(self.flow.view.clock.iter().copied());
+        let is_factor =
+            |reg: Reg| self.users[reg].iter().any(|&user| sources[user] && map.insts[user].op == Op::Mul);
+        let is_constant =
+            |&reg: &Reg| sources[reg] && !before_clock[reg] && map.insts[reg].op.is_leaf() && is_factor(reg);
+        let constants: Vec<Reg> = (0..map.inputs.start).filter(is_constant).collect();
+        constants.len() >= 2 && constants.iter().any(|&reg| step.names.first(map.insts[reg].node).is_some())
+            || constants.len() >= 3
+            || constants.iter().any(|&reg| step.names.suggest(map.insts[reg].node, Hint::Mass))
+    }
+
+    /// `(target - position) * speed` is a lerp to the arithmetic, so the factor's name decides.
+    fn heading(&self) -> Option<Direction> {
+        let (map, step) = (self.terms.map, self.flow.step);
+        let is_place = |reg: Reg| {
+            self.terms.versions[reg].is_some_and(|slot| {
+                step.roles[slot] == Role::Evolving && step.links.iter().all(|link| link.velocity != slot)
+            })
+        };
+        let is_offset = |&reg: &Reg| {
+            map.insts[reg].op == Op::Sub
+                && self.terms.versions[reg].is_none()
+                && map.operands(reg).any(is_place)
+        };
+        let suggests =
+            |reg: Reg, hint: Hint| !map.is_varying(reg) && step.names.suggest(map.insts[reg].node, hint);
+        let is_speed = |reg: Reg| {
+            let sources = map.upstream([reg]);
+            let any =
+                |hint: Hint| (0..map.inputs.start).any(|source| sources[source] && suggests(source, hint));
+            !map.is_varying(reg) && any(Hint::Magnitude) && !any(Hint::Gain)
+        };
+        let scaled = |offset: Reg| {
+            let chain = self.product_chain(offset);
+            let at = chain
+                .iter()
+                .copied()
+                .find(|&reg| map.insts[reg].op == Op::Mul && map.operands(reg).any(is_speed))?;
+            let slot = map
+                .operands(offset)
+                .filter_map(|reg| self.terms.versions[reg])
+                .find(|&slot| map.upstream([map.outputs[slot]])[at])?;
+            Some((offset, at, slot))
+        };
+        let parts: Vec<(Reg, Reg, usize)> =
+            map.body().filter(is_offset).take(12).filter_map(scaled).take(3).collect();
+        let &[(_, at, slot), _, ..] = &parts[..] else { return None };
+        let offset: Vec<Reg> = parts.iter().map(|part| part.0).collect();
+        let moved = |factor: f64| {
+            self.stretched(&offset, &self.terms.point, factor)[map.outputs[slot]] - self.terms.point[slot]
+        };
+        let exponent = (moved(4.0) / moved(2.0)).log2();
+        let is_clean = (exponent - exponent.round()).abs() < 0.02 && [0.0, 1.0].contains(&exponent.round());
+        is_clean.then(|| self.direction(&offset, slot, Use::Heading, at, (exponent.round(), 0.0)))
+    }
+}

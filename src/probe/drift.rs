@@ -1,0 +1,128 @@
+//! The energy that a method gains or loses on a system that should keep it.
+
+use super::Curve;
+use super::mechanics::{Mechanics, trajectory};
+use super::reference::Method;
+use crate::step::numeric::{largest, noise};
+use crate::step::{Length, Role, Step};
+
+const WORK: usize = 2_000_000;
+
+pub struct Drift {
+    pub slot: usize,
+    pub slots: Vec<usize>,
+    pub is_symplectic: bool,
+    /// Over `steps` steps, as a share of the energy exchanged. Zero where it only wobbles.
+    pub share: f64,
+    pub steps: f64,
+    /// How many of those steps were run. The rest is extrapolated.
+    pub observed: f64,
+    pub energy: Curve,
+    pub verlet: Curve,
+}
+
+/// Nothing where the system is damped, driven or not one of positions and velocities.
+pub fn measure(step: &Step) -> Option<Drift> {
+    let flow = step.flow();
+    let mechanics = Mechanics::new(&flow).filter(is_conservative)?;
+    let slots: Vec<usize> = mechanics.links.iter().flat_map(|link| [link.position, link.velocity]).collect();
+    let mut drift = Drift {
+        slot: slots[0],
+        slots,
+        is_symplectic: true,
+        share: 0.0,
+        steps: 0.0,
+        observed: 0.0,
+        energy: Vec::new(),
+        verlet: Vec::new(),
+    };
+    if is_symplectic(&mechanics) {
+        return Some(drift);
+    }
+    let period = std::f64::consts::TAU / (mechanics.frequency() * flow.view.dt);
+    let wanted = match step.length() {
+        Length::Known(steps) => steps,
+        Length::Endless => 100.0 * period,
+        Length::Unknown => step.passes() as f64,
+    };
+    let affordable = flow.affordable(WORK);
+    let points = trajectory(&flow, (wanted as usize).min(affordable), (affordable / 400).clamp(4, 24));
+    let kinetic: Vec<f64> = points.iter().map(|point| mechanics.kinetic(&point.1)).collect();
+    let exchanged = largest(kinetic.iter().copied().take(kinetic.len() / 3 + 1));
+    let energy: Curve =
+        mechanics.energies(&points).into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();
+    let &(observed, share) = energy.last().filter(|last| last.1.is_finite() && energy.len() > 3)?;
+    let is_steady = is_steady(&energy);
+    let was_cut_short = observed * 2.0 > affordable as f64 && observed > 2.0 * period;
+    let steps = if is_steady && was_cut_short { wanted } else { observed };
+    drift.share = if is_steady { (share * steps / observed).max(-1.0) } else { 0.0 };
+    if drift.share.abs() > 0.01 {
+        let verlet = mechanics.energies_by(Method::VelocityVerlet, observed as usize);
+        drift.verlet = verlet.into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();
+    }
+    Some(Drift { is_symplectic: false, steps, observed, energy, ..drift })
+}
+
+fn is_conservative(mechanics: &Mechanics) -> bool {
+    let (flow, step) = (mechanics.flow, mechanics.flow.step);
+    let is_position = |slot: usize| step.links.iter().any(|link| link.position == slot);
+    let is_slight = |slot: usize, value: f64| {
+        step.roles[slot] == Role::Evolving && value.abs() < 1e-5 * mechanics.frequency()
+    };
+    let only_positions = mechanics.links.iter().take(60).all(|link| {
+        mechanics.slopes.rows[link.velocity].iter().all(|&(slot, value)| {
+            is_position(slot) || is_slight(slot, value) || value.abs() * flow.view.dt < 1e-9
+        })
+    });
+    mechanics.has_potential && only_positions && step.drivers.is_empty() && !step.dt_varies
+}
+
+/// Whether the step keeps the area that two arbitrary perturbations span.
+fn is_symplectic(mechanics: &Mechanics) -> bool {
+    let (flow, frequency) = (mechanics.flow, mechanics.frequency());
+    if mechanics.links.iter().any(|link| link.two_level) {
+        return true;
+    }
+    // A long step makes a small defect plain.
+    let dt = 0.5 / frequency;
+    let point = flow.start();
+    let reach = 1e-5
+        * mechanics
+            .links
+            .iter()
+            .map(|link| (link.gain * point[link.velocity] / frequency).abs())
+            .fold(1e-6, f64::max);
+    let pair = [11, 12].map(|seed| {
+        let mut nudge = vec![0.0; point.len()];
+        for link in &mechanics.links {
+            nudge[link.position] = reach * noise(link.position, seed);
+            nudge[link.velocity] = reach * frequency / link.gain * noise(link.velocity, seed);
+        }
+        let end = |sign: f64| {
+            flow.advance(
+                &point.iter().zip(&nudge).map(|(value, nudge)| value + sign * nudge).collect::<Vec<_>>(),
+                dt,
+            )
+        };
+        let moved: Vec<f64> = end(1.0).iter().zip(end(-1.0)).map(|(up, down)| (up - down) / 2.0).collect();
+        (nudge, moved)
+    });
+    let area = |a: &[f64], b: &[f64]| -> Vec<f64> {
+        let parts = mechanics.links.iter().zip(&mechanics.masses);
+        parts
+            .map(|(link, mass)| {
+                mass * link.gain * (a[link.position] * b[link.velocity] - a[link.velocity] * b[link.position])
+            })
+            .collect()
+    };
+    let (before, after) = (area(&pair[0].0, &pair[1].0), area(&pair[0].1, &pair[1].1));
+    (after.iter().sum::<f64>() - before.iter().sum::<f64>()).abs() < 2e-6 * largest(before)
+}
+
+/// Whether the last third lies wholly to one side of the first third.
+fn is_steady(energy: &Curve) -> bool {
+    let third = energy.len() / 3;
+    let sign = energy[energy.len() - 1].1.signum();
+    let early = energy[..third].iter().map(|point| sign * point.1).fold(f64::MIN, f64::max);
+    energy[energy.len() - third..].iter().all(|point| sign * point.1 > early)
+}

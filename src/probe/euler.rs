@@ -1,0 +1,288 @@
+//! Whether a step advances everything from the old state, and the energy that this pumps in.
+
+use super::mechanics::{Mechanics, trajectory};
+use super::reference::Method;
+use super::{Curve, order, stability};
+use crate::step::numeric::{jittered, largest, length};
+use crate::step::{Flow, Length, Step};
+use nalgebra::{DMatrix, DVector};
+
+/// The operations that one replay may use.
+const WORK: usize = 1_500_000;
+
+pub enum Outcome {
+    /// The velocity or the force is taken from the new state.
+    Staggered {
+        slot: usize,
+    },
+    /// Forward Euler, on something that does not oscillate.
+    NoOscillation {
+        slot: usize,
+    },
+    Forward(Pumping),
+}
+
+pub struct Pumping {
+    pub slot: usize,
+    pub slots: Vec<usize>,
+    /// Of amplitude, net of damping.
+    pub growth_per_step: f64,
+    /// The energy gained in `steps` steps, as a share of the energy exchanged.
+    pub gained: f64,
+    pub steps: f64,
+    pub is_outweighed: bool,
+    pub energy: Curve,
+    /// The same for velocity Verlet on the same force, where nothing damps it.
+    pub verlet: Curve,
+}
+
+pub fn measure(step: &Step) -> Option<Outcome> {
+    let flow = step.flow();
+    match Mechanics::new(&flow) {
+        Some(mechanics) => with_velocities(&mechanics),
+        None => without_velocities(&flow),
+    }
+}
+
+fn planned(step: &Step) -> Option<f64> {
+    if let Length::Known(steps) = step.length() { Some(steps) } else { None }
+}
+
+fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
+    let flow = mechanics.flow;
+    let stiffest = (0..mechanics.links.len())
+        .max_by(|&a, &b| mechanics.stiffness(a, a).abs().total_cmp(&mechanics.stiffness(b, b).abs()))?;
+    let slot = mechanics.links[stiffest].position;
+    let slots: Vec<usize> = mechanics.links.iter().flat_map(|link| [link.position, link.velocity]).collect();
+    let swells = area_gain(mechanics, stiffest)? > 0.2
+        && order::convergence(flow, &slots).is_none_or(|found| found.order < 1.5);
+    if !swells && !has_stale_force(flow) {
+        return Some(Outcome::Staggered { slot });
+    }
+    let linear = stability::linear_growth(flow, flow.view.dt).filter(|growth| growth.rate.is_finite());
+    if linear.is_none()
+        && !oscillates(
+            flow,
+            &mechanics.links.iter().map(|link| link.velocity).collect::<Vec<_>>(),
+            mechanics.frequency(),
+        )
+    {
+        return Some(Outcome::NoOscillation { slot });
+    }
+    let period = std::f64::consts::TAU / (mechanics.frequency() * flow.view.dt);
+    let wanted = planned(flow.step).unwrap_or(20.0 * period).max(1.0);
+    let points = trajectory(
+        flow,
+        (wanted as usize).min(flow.affordable(WORK)),
+        (flow.affordable(WORK) / 300).clamp(4, 40),
+    );
+    let (pumped, friction) = budget(mechanics, &points)?;
+    let (steps, dt) = (points.last()?.0.max(1) as f64, flow.view.dt);
+    let first_swing = points.iter().take_while(|point| point.0 as f64 <= period).count().max(3);
+    let exchanged = largest(points.iter().take(first_swing).map(|point| mechanics.kinetic(&point.1)));
+    let is_damped = friction * dt > 0.01 * pumped;
+    let energy: Curve =
+        mechanics.energies(&points).into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();
+    let net = (pumped - friction * dt) / exchanged;
+    let gained = match (&linear, swells && is_damped) {
+        (Some(growth), true) => (2.0 * growth.rate * steps).exp_m1(),
+        (None, true) => net * steps,
+        _ => energy.last()?.1,
+    };
+    let verlet =
+        if is_damped { Vec::new() } else { mechanics.energies_by(Method::VelocityVerlet, steps as usize) };
+    let is_outweighed =
+        linear.as_ref().map_or(pumped < 1.2 * friction * dt, |growth| is_damped && growth.rate <= 0.0);
+    // A replay that a budget ended early stands for the whole run.
+    let (gained, steps) =
+        if gained < 0.01 && wanted > 2.0 * steps && steps * 2.0 > flow.affordable(WORK) as f64 {
+            (gained * wanted / steps, wanted)
+        } else {
+            (gained, steps)
+        };
+    (exchanged > 0.0).then(|| {
+        Outcome::Forward(Pumping {
+            slot,
+            growth_per_step: linear
+                .map_or(gained.max(0.0).ln_1p() / (2.0 * steps), |growth| growth.rate)
+                .exp(),
+            slots,
+            gained,
+            steps,
+            is_outweighed,
+            energy,
+            verlet: verlet.into_iter().map(|(at, energy)| (at, energy / exchanged)).collect(),
+        })
+    })
+}
+
+/// The second-order growth of an area in one link's plane of position and velocity, in units of
+/// the stiffness: 1 for forward Euler, 1/2 with a Taylor term, 0 for any symplectic method.
+fn area_gain(mechanics: &Mechanics, index: usize) -> Option<f64> {
+    let (flow, link, stiffness) = (mechanics.flow, mechanics.links[index], mechanics.stiffness(index, index));
+    let (point, frequency) = (flow.start(), stiffness.abs().sqrt());
+    let dt = 0.02 / (frequency + mechanics.slopes.get(link.velocity, link.velocity).abs());
+    let reach = (point[link.position].abs() * 1e-6)
+        .max((link.gain * point[link.velocity] / frequency).abs() * 1e-6)
+        .max(1e-9);
+    let area = |dt: f64| {
+        let column = |slot: usize, nudge: f64| {
+            let end = |sign: f64| {
+                let mut nudged = point.clone();
+                nudged[slot] += sign * nudge;
+                flow.advance(&nudged, dt)
+            };
+            let (up, down) = (end(1.0), end(-1.0));
+            [link.position, link.velocity].map(|slot| (up[slot] - down[slot]) / (2.0 * nudge))
+        };
+        let (x, v) =
+            (column(link.position, reach), column(link.velocity, reach * frequency / link.gain.abs()));
+        x[0] * v[1] - x[1] * v[0]
+    };
+    let gain = (area(3.0 * dt) - 2.0 * area(2.0 * dt) + area(dt)) / (2.0 * dt * dt * -stiffness);
+    gain.is_finite().then_some(gain)
+}
+
+/// A force that is stored before the drift and used in the next pass lags as forward Euler's does.
+fn has_stale_force(flow: &Flow) -> bool {
+    let rate = |dt: f64| stability::linear_growth(flow, dt).map_or(0.0, |growth| growth.rate);
+    let dt = flow.view.dt;
+    !flow.stores_are_fresh() && rate(dt / 2.0) > 1e-7 && (3.0..5.0).contains(&(rate(dt) / rate(dt / 2.0)))
+}
+
+/// The mean energy that the method adds in a step, and the mean size of the power of friction.
+fn budget(mechanics: &Mechanics, points: &[(usize, Vec<f64>)]) -> Option<(f64, f64)> {
+    let (flow, count) = (mechanics.flow, points.len() as f64);
+    let (mut pumped, mut friction) = (0.0, 0.0);
+    for (_, point) in points {
+        let exact = Method::Rk4.advance(flow, point, flow.view.dt)?;
+        pumped += mechanics.small_difference(&exact, &flow.advance(point, flow.view.dt)) / count;
+        friction += mechanics.friction(point, &mechanics.at_rest(point)).abs() / count;
+    }
+    (pumped.is_finite() && friction.is_finite()).then_some((pumped, friction))
+}
+
+/// Whether one of the slots turns back twice, in the real run or in the true solution.
+fn oscillates(flow: &Flow, slots: &[usize], frequency: f64) -> bool {
+    let turns = |values: &mut dyn Iterator<Item = f64>| {
+        let signs: Vec<bool> = values.filter(|value| value.is_normal()).map(|value| value > 0.0).collect();
+        signs.windows(2).filter(|pair| pair[0] != pair[1]).count()
+    };
+    let (guards, map) = (flow.step.binding_guards(flow.view), &flow.view.map);
+    if guards.is_empty()
+        && slots.iter().take(12).any(|&slot| turns(&mut flow.step.series(slot).into_iter()) >= 3)
+    {
+        return true;
+    }
+    let holds = |point: &Vec<f64>| {
+        let values = flow.view.evaluate(&flow.settled(point, flow.view.dt), flow.view.dt);
+        guards.iter().all(|&reg| values[reg] == map.recorded[reg])
+    };
+    let solution =
+        std::iter::successors(Some(flow.start()), |point| Method::Rk4.advance(flow, point, 0.2 / frequency));
+    let points: Vec<Vec<f64>> =
+        solution.take(flow.affordable(WORK / 8).clamp(50, 400)).take_while(holds).collect();
+    slots.iter().any(|&slot| turns(&mut points.iter().map(|point| point[slot])) >= 2)
+}
+
+/// A first-order system: coupled rotations, a spinning body, predators and prey.
+fn without_velocities(flow: &Flow) -> Option<Outcome> {
+    let (point, dt) = (flow.start(), flow.view.dt);
+    let slopes = flow.slopes(&point)?;
+    let is_coupled = |&slot: &usize| {
+        slopes.rows[slot].iter().any(|&(column, _)| column != slot && slopes.get(column, slot) != 0.0)
+    };
+    let slots: Vec<usize> = flow.step.dynamic().into_iter().filter(is_coupled).collect();
+    let slot = *slots.first().filter(|_| slots.len() <= 7)?;
+    let (end, euler) = (flow.advance(&point, dt), Method::ForwardEuler.advance(flow, &point, dt)?);
+    if slots.iter().any(|&slot| {
+        (end[slot] - euler[slot]).abs() > 1e-7 * (end[slot] - point[slot]).abs() + 1e-15 * point[slot].abs()
+    }) {
+        return Some(Outcome::Staggered { slot });
+    }
+    let coupling = |slot: usize| {
+        slots.iter().map(|&other| (slopes.get(slot, other) * slopes.get(other, slot)).abs()).sum::<f64>()
+    };
+    let frequency = largest(slots.iter().map(|&slot| coupling(slot))).sqrt();
+    let wanted = planned(flow.step).unwrap_or(120.0 / (frequency * dt)).max(1.0);
+    let points = trajectory(flow, (wanted as usize).min(flow.affordable(WORK)), 40);
+    let steps = points.last()?.0.max(1) as f64;
+    let linear = stability::linear_growth(flow, dt).filter(|growth| growth.rate.is_finite());
+    let is_natural = |rate: f64| {
+        stability::linear_growth(flow, dt / 64.0).is_some_and(|finer| finer.rate * 64.0 > 0.5 * rate)
+    };
+    let energy: Curve = match (&linear, invariant(flow, &slots)) {
+        (_, Some(weights)) => {
+            let energy = |point: &[f64]| {
+                slots.iter().zip(&weights).map(|(&slot, weight)| weight * point[slot].powi(2)).sum::<f64>()
+            };
+            points.iter().map(|(at, later)| (*at as f64, energy(later) / energy(&point) - 1.0)).collect()
+        }
+        (Some(growth), _) if growth.rate <= 0.0 || !is_natural(growth.rate) => {
+            points.iter().map(|(at, _)| (*at as f64, (2.0 * growth.rate * *at as f64).exp_m1())).collect()
+        }
+        _ => match swing_growth(flow, &slots, frequency, steps as usize) {
+            Some(gained) => vec![(0.0, 0.0), (steps, gained)],
+            None => return Some(Outcome::NoOscillation { slot }),
+        },
+    };
+    let gained = energy.last()?.1;
+    let growth_per_step = linear.map_or(gained.max(0.0).ln_1p() / (2.0 * steps), |growth| growth.rate).exp();
+    gained.is_finite().then(|| {
+        Outcome::Forward(Pumping {
+            slot,
+            slots,
+            growth_per_step,
+            gained,
+            steps,
+            is_outweighed: gained <= 0.0,
+            energy,
+            verlet: Vec::new(),
+        })
+    })
+}
+
+/// Positive weights for which the equation conserves the weighted sum of squares.
+fn invariant(flow: &Flow, slots: &[usize]) -> Option<Vec<f64>> {
+    let power = |seed: u64| {
+        let point = jittered(&flow.start(), 0.9, seed);
+        let rate = flow.rate(&point);
+        let row: Vec<f64> = slots.iter().map(|&slot| point[slot] * rate[slot]).collect();
+        let size = length(row.iter().copied());
+        row.into_iter().map(move |value| value / size)
+    };
+    let samples = DMatrix::from_row_iterator(12, slots.len(), (20..32).flat_map(power));
+    let svd =
+        samples.iter().all(|value| value.is_finite()).then(|| samples.try_svd(false, true, 1e-14, 500))??;
+    let axes = svd.v_t?;
+    let mut weights = DVector::zeros(slots.len());
+    for (axis, _) in axes.row_iter().zip(&svd.singular_values).filter(|(_, size)| **size < 1e-7) {
+        weights += axis.transpose() * axis.sum();
+    }
+    weights.iter().all(|&weight| weight > 1e-9).then(|| weights.iter().copied().collect())
+}
+
+/// How much wider the swing ends than the true solution's, where that keeps a steady swing.
+fn swing_growth(flow: &Flow, slots: &[usize], frequency: f64, steps: usize) -> Option<f64> {
+    let (slot, dt) = (slots[0], flow.view.dt);
+    let stride = ((0.1 / (frequency * dt)) as usize).max(1);
+    let solution = std::iter::successors(Some(flow.start()), |point| {
+        Method::Rk4.advance(flow, point, stride as f64 * dt)
+    });
+    let exact: Vec<f64> =
+        solution.take((steps / stride).min(flow.affordable(WORK / 8))).map(|point| point[slot]).collect();
+    let mut own = Vec::new();
+    flow.replay(&flow.start(), dt, &[], exact.len() * stride, |_, state| {
+        own.push(state[slot]);
+        true
+    });
+    let swing = |values: &[f64]| {
+        values.iter().copied().fold(f64::MIN, f64::max) - values.iter().copied().fold(f64::MAX, f64::min)
+    };
+    let (early, late) = exact.split_at(exact.len() / 2);
+    let peaks = exact.windows(3).filter(|three| three[1] > three[0] && three[1] > three[2]).count();
+    let (own_early, own_late) = own.split_at(own.len() / 2);
+    let is_steady = peaks >= 2 && (swing(late) / swing(early) - 1.0).abs() < 0.01;
+    (is_steady && swing(own_late) > 1.02 * swing(own_early))
+        .then(|| (swing(own_late) / swing(late)).powi(2) - 1.0)
+}

@@ -1,0 +1,98 @@
+//! Factors that are applied once a frame, however long the frame is.
+
+use super::Curve;
+use crate::sim::tape::{LoopKind, Op, Origin};
+use crate::step::map::Reg;
+use crate::step::numeric::{close, jittered};
+use crate::step::{Role, Step, VANISHING};
+
+pub struct Factor {
+    pub slot: usize,
+    /// The product that applies it.
+    pub at: Reg,
+    pub value: f64,
+    /// The share of a disturbance that is left after a second, against the frame rate.
+    pub left: Curve,
+}
+
+/// Whether a pass is a rendered frame whose length the machine decides.
+pub fn is_per_frame(step: &Step) -> bool {
+    let map = &step.base.map;
+    let is_measured = |reg: &Reg| step.tape.origin(map.insts[*reg].node).contains(Origin::CLOCK);
+    let is_framed = step.run.kind == LoopKind::Frames || step.base.clock.iter().any(is_measured);
+    // An accumulator that is compared with a fixed step makes up for the frame's length.
+    let is_backlog = |slot: usize| {
+        matches!(step.roles[slot], Role::Clock { .. } | Role::Evolving)
+            && step.limit.small.rows[slot].len() == 1
+    };
+    let paces = |&guard: &Reg| {
+        let site = step.tape.node(map.insts[guard].node).site;
+        let module = step.program.module(site.module());
+        let in_inner_loop = |id| matches!(module.kind(id), crate::ir::ExprKind::While { condition: Some(condition), .. } if site.with(id) != step.run.site && module.expr(*condition).span.contains(step.program.span(site)));
+        let sources = map.upstream([guard]);
+        is_measured(&guard)
+            && module.ancestors(site.expr()).any(in_inner_loop)
+            && step.slots().any(|slot| sources[map.input(slot)] && is_backlog(slot))
+    };
+    is_framed && !map.guards.iter().take(200).any(paces)
+}
+
+pub fn constant_factors(step: &Step) -> Vec<Factor> {
+    let (view, map) = (&step.base, &step.base.map);
+    let Some(elsewhere) = view.jacobian(&jittered(&map.recorded_state(), 0.2, 15), view.dt * VANISHING)
+    else {
+        return Vec::new();
+    };
+    let is_two_level = |slot: usize| step.links.iter().any(|link| link.two_level && link.position == slot);
+    let timed = map.downstream(view.clock.iter().copied());
+    let factor = |slot: usize| {
+        let value = step.limit.constant(slot, slot);
+        let is_constant = close(step.limit.small.get(slot, slot), elsewhere.get(slot, slot), 1e-4);
+        if !(0.02..0.99999).contains(&value) || !is_constant || is_two_level(slot) {
+            return None;
+        }
+        let (after, before) = (map.downstream([map.input(slot)]), map.upstream([map.outputs[slot]]));
+        let is_plain = |reg: Reg| !map.is_varying(reg) && !timed[reg];
+        let scales = |reg: &Reg| {
+            after[*reg]
+                && before[*reg]
+                && matches!(map.insts[*reg].op, Op::Mul | Op::Div)
+                && map.operands(*reg).any(is_plain)
+        };
+        let is_it = |reg: &Reg| {
+            map.operands(*reg).filter(|&operand| is_plain(operand)).any(|operand| {
+                let size = map.recorded[operand].abs();
+                [size, 1.0 - size, 1.0 / size, 1.0 - 1.0 / size]
+                    .iter()
+                    .any(|&share| close(share, value, 1e-4))
+            })
+        };
+        let at = map.body().filter(scales).find(is_it).or_else(|| map.body().find(scales))?;
+        let is_every_frame = step.share_of_passes(step.tape.node(map.insts[at].node).site) > 0.9;
+        (is_every_frame && !averages_the_frame_time(step, slot)).then(|| Factor {
+            slot,
+            at,
+            value,
+            left: left_after_a_second(step, slot),
+        })
+    };
+    step.dynamic().into_iter().take(24).filter_map(factor).collect()
+}
+
+/// A frame-rate display is a running mean over frames, and is meant to be.
+fn averages_the_frame_time(step: &Step, slot: usize) -> bool {
+    let (view, map) = (&step.base, &step.base.map);
+    let is_read = step.slots().any(|other| other != slot && step.limit.small.get(other, slot) != 0.0);
+    let reads = step.limit.small.rows[slot].len() > 1;
+    let state = map.recorded_state();
+    !is_read && !reads && view.advance(&state, view.dt)[slot] != view.advance(&state, 2.0 * view.dt)[slot]
+}
+
+fn left_after_a_second(step: &Step, slot: usize) -> Curve {
+    let (view, map) = (&step.base, &step.base.map);
+    let left = |frames: f64| {
+        let values = view.evaluate(&map.recorded_state(), 1.0 / frames);
+        (frames, map.tangent(&values, &[(map.input(slot), 1.0)])[map.outputs[slot]].abs().powf(frames))
+    };
+    [30.0, 60.0, 120.0, 240.0].map(left).to_vec()
+}

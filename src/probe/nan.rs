@@ -1,0 +1,81 @@
+//! Divisions of a vector by its own length, and whether that length was ever zero.
+
+use crate::ir::Site;
+use crate::sim::tape::{NodeId, Op, Tape};
+use crate::step::Step;
+use indexmap::IndexMap;
+
+pub struct Normalisation {
+    /// The first division by zero, else the division by the shortest length.
+    pub at: NodeId,
+    pub length: NodeId,
+    pub pass: usize,
+    /// A slot that was NaN after it.
+    pub poisoned: Option<usize>,
+}
+
+pub fn find(step: &Step) -> Vec<Normalisation> {
+    let tape = step.tape;
+    let mut shortest: IndexMap<Site, (NodeId, NodeId)> = IndexMap::new();
+    for id in step.run.starts[0]..step.run.end {
+        let node = tape.node(id);
+        if let Some(length) = (node.op == Op::Div).then(|| length_in(tape, node.b, 3)).flatten() {
+            let known = shortest.entry(node.site).or_insert((id, length));
+            if tape.node(length).value < tape.node(known.1).value {
+                *known = (id, length);
+            }
+        }
+    }
+    let describe = |(at, length): (NodeId, NodeId)| {
+        let pass = step.run.starts.partition_point(|&start| start <= at) - 1;
+        Normalisation {
+            at,
+            length,
+            pass,
+            poisoned: poisoned(step, at, pass).filter(|_| tape.node(length).value == 0.0),
+        }
+    };
+    shortest.into_values().map(describe).collect()
+}
+
+/// The length that a divisor is, or is a power or multiple of.
+fn length_in(tape: &Tape, id: NodeId, depth: u32) -> Option<NodeId> {
+    let node = tape.node(id);
+    match node.op {
+        Op::Hypot => Some(id),
+        Op::Sqrt if is_sum_of_squares(tape, node.a, 6) => Some(id),
+        Op::Pow if is_sum_of_squares(tape, node.a, 6) && tape.node(node.a).op == Op::Add => Some(id),
+        Op::Pow | Op::Convert if depth > 0 => length_in(tape, node.a, depth - 1),
+        Op::Mul if depth > 0 => {
+            length_in(tape, node.a, depth - 1).or_else(|| length_in(tape, node.b, depth - 1))
+        }
+        _ => None,
+    }
+}
+
+fn is_sum_of_squares(tape: &Tape, id: NodeId, depth: u32) -> bool {
+    let node = tape.node(id);
+    match node.op {
+        Op::Mul => node.a == node.b,
+        Op::Pow => tape.node(node.b).value == 2.0,
+        Op::Add => depth > 0 && [node.a, node.b].iter().any(|&part| is_sum_of_squares(tape, part, depth - 1)),
+        _ => false,
+    }
+}
+
+/// A slot that this division, and nothing earlier, made NaN.
+fn poisoned(step: &Step, at: NodeId, pass: usize) -> Option<usize> {
+    let (before, after) = (step.history().get(pass)?, step.history().get(pass + 1)?);
+    let is_nan = |id: NodeId| step.tape.node(id).value.is_nan();
+    let comes_from_it = |mut id: NodeId| {
+        let is_bad = |id: NodeId| !step.tape.node(id).value.is_finite();
+        while let Some(source) = [step.tape.node(id).a, step.tape.node(id).b]
+            .into_iter()
+            .find(|&source| !step.tape.node(id).op.is_leaf() && is_bad(source))
+        {
+            id = source;
+        }
+        step.tape.node(id).site == step.tape.node(at).site
+    };
+    (0..after.len()).find(|&slot| is_nan(after[slot]) && !is_nan(before[slot]) && comes_from_it(after[slot]))
+}

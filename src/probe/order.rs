@@ -1,0 +1,195 @@
+//! The order at which a step converges, and the order that its stages promise.
+
+use super::{Curve, coupled_groups, taylor};
+use crate::step::map::Reg;
+use crate::step::numeric::{close, length};
+use crate::step::terms::{Term, Terms};
+use crate::step::{Flow, Role, Step};
+
+pub struct Convergence {
+    pub order: f64,
+    /// The error made over a fixed time, against the timestep.
+    pub errors: Curve,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    RungeKutta { stages: usize },
+    Verlet,
+}
+
+impl Scheme {
+    pub fn order(self) -> f64 {
+        if matches!(self, Self::RungeKutta { stages: 4.. }) { 4.0 } else { 2.0 }
+    }
+}
+
+pub struct Staged {
+    pub scheme: Scheme,
+    pub convergence: Convergence,
+    pub slots: Vec<usize>,
+    /// The sum that ends the step, or the stage that only repeats another.
+    pub at: Reg,
+    pub repeats_a_stage: bool,
+}
+
+/// Compares one step with two of half the size, at a range of sizes.
+pub fn convergence(flow: &Flow, slots: &[usize]) -> Option<Convergence> {
+    let (point, own) = (flow.start(), flow.view.dt);
+    let (once, twice) = (flow.advance(&point, own), flow.advance(&flow.advance(&point, own), own));
+    let scale = |slot: usize| (once[slot] - point[slot]).abs().max((twice[slot] - once[slot]).abs());
+    let error = |dt: f64| {
+        let (whole, halves) =
+            (flow.advance(&point, dt), flow.advance(&flow.advance(&point, dt / 2.0), dt / 2.0));
+        let gap = |&slot: &usize| {
+            let gap = (whole[slot] - halves[slot]).abs();
+            (scale(slot) > 0.0 && gap > 2e-14 * (whole[slot].abs() + scale(slot) * dt / own))
+                .then(|| gap / scale(slot))
+        };
+        let size = length(slots.iter().filter_map(gap));
+        size.is_normal().then_some((dt, size * own / dt))
+    };
+    let mut errors: Curve = (0..6).map_while(|halvings| error(own / f64::from(1 << halvings))).collect();
+    errors.reverse();
+    // A fine step hides its error under rounding, so longer ones are tried.
+    let longer = (1..14).filter_map(|doublings| error(own * f64::from(1 << doublings)));
+    errors.extend(longer.take(4_usize.saturating_sub(errors.len())));
+    let mut orders: Vec<f64> =
+        errors.windows(2).map(|pair| (pair[1].1 / pair[0].1).ln() / (pair[1].0 / pair[0].0).ln()).collect();
+    orders.sort_by(f64::total_cmp);
+    (orders.len() >= 3).then(|| Convergence { order: orders[orders.len() / 2], errors })
+}
+
+/// Each independent part of the step that is built like a Runge-Kutta or Verlet method.
+pub fn measure(step: &Step) -> Vec<Staged> {
+    let flow = step.flow();
+    if !step.drivers.is_empty() || step.links.iter().any(|link| link.two_level) || !flow.stores_are_fresh() {
+        return Vec::new();
+    }
+    let terms = Terms::new(&flow);
+    let mut included = vec![false; step.roles.len()];
+    step.slots().for_each(|slot| included[slot] = matches!(step.roles[slot], Role::Evolving | Role::Cache));
+    let mut groups = coupled_groups(&step.limit.small, &included);
+    groups.truncate(4);
+    let judge = |group: Vec<usize>| {
+        let (scheme, slots) = scheme(&flow, &terms, &group)?;
+        let convergence = convergence(&flow, &slots)?;
+        let repeated = repeated_stage(&flow, &terms).filter(|_| scheme != Scheme::Verlet);
+        let last = slots.iter().map(|&slot| flow.view.map.outputs[slot]).max()?;
+        Some(Staged {
+            scheme,
+            convergence,
+            at: repeated.unwrap_or(last),
+            repeats_a_stage: repeated.is_some(),
+            slots,
+        })
+    };
+    groups.into_iter().filter_map(judge).collect()
+}
+
+/// The terms of a slot's update that are one slope taken at several stages.
+pub fn stages(terms: &Terms, slot: usize) -> Vec<Term> {
+    let slopes: Vec<Term> =
+        terms.of(terms.map.outputs[slot], slot).into_iter().filter(|term| term.power == 1.0).collect();
+    let size = |term: &Term| terms.values[term.atom];
+    let alike = |one: &Term| {
+        slopes.iter().filter(|other| close(size(one), size(other), 2e-3)).copied().collect::<Vec<Term>>()
+    };
+    slopes.iter().take(24).map(alike).min_by_key(Vec::len).unwrap_or_default()
+}
+
+/// Whether the stages are taken at different states, and are not one force added twice.
+pub fn differ(flow: &Flow, terms: &Terms, stages: &[Term]) -> bool {
+    let values = flow.view.evaluate(&flow.settled(&terms.point, flow.view.dt), flow.view.dt);
+    stages.windows(2).any(|pair| !close(values[pair[0].atom], values[pair[1].atom], 1e-11))
+}
+
+fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<usize>)> {
+    let step = flow.step;
+    let evolving: Vec<usize> =
+        group.iter().copied().filter(|&slot| step.roles[slot] == Role::Evolving).collect();
+    let sample = evolving.iter().step_by(1 + evolving.len() / 40);
+    let found: Vec<(usize, Vec<Term>)> = sample.map(|&slot| (slot, stages(terms, slot))).collect();
+    let stages_of = |slot: usize| found.iter().find(|entry| entry.0 == slot).map(|entry| entry.1.as_slice());
+    let is_position = |slot: usize| {
+        step.links.iter().any(|link| {
+            link.position == slot && stages_of(link.velocity).is_none_or(|kicks| kicks.len() == 2)
+        })
+    };
+    let slots: Vec<usize> = found
+        .iter()
+        .filter(|(slot, stages)| stages.len() >= 2 || is_position(*slot))
+        .map(|entry| entry.0)
+        .collect();
+    // What another method advances, such as a controller's integral, caps the order on purpose.
+    let is_foreign = |slot: usize| stages_of(slot).is_some() && !slots.contains(&slot);
+    let is_fed_by_others =
+        slots.iter().any(|&slot| step.limit.small.rows[slot].iter().any(|entry| is_foreign(entry.0)));
+    let is_leaky = slots.iter().any(|&slot| {
+        !close(step.limit.constant(slot, slot), 1.0, 1e-6) && step.limit.small.rows[slot].len() < 4
+    });
+    let fewest = slots.iter().filter_map(|&slot| stages_of(slot)).map(<[Term]>::len).min()?;
+    if is_fed_by_others
+        || is_leaky
+        || slots.iter().filter_map(|&slot| stages_of(slot)).all(|stages| are_substeps(step, terms, stages))
+    {
+        return None;
+    }
+    let link = step.links.iter().find(|link| {
+        slots.contains(&link.position) && stages_of(link.velocity).is_some_and(|kicks| kicks.len() == 2)
+    });
+    if fewest >= 2 {
+        let moves =
+            slots.iter().filter_map(|&slot| stages_of(slot)).any(|stages| differ(flow, terms, stages));
+        return (moves || fewest >= 4).then_some((Scheme::RungeKutta { stages: fewest }, slots));
+    }
+    let (link, kicks) = (link?, stages_of(link?.velocity)?);
+    // Velocity Verlet is of first order in any force that depends on velocity, and rightly so.
+    let slopes = flow.slopes(&terms.point)?;
+    let has_drag =
+        step.links.iter().any(|other| slopes.get(link.velocity, other.velocity).abs() * flow.view.dt > 1e-7);
+    let is_verlet = differ(flow, terms, kicks)
+        || taylor::second_order_share(flow, terms, link).is_some_and(|share| close(share, 0.5, 0.02));
+    (is_verlet && !has_drag).then_some((Scheme::Verlet, slots))
+}
+
+/// Equal increments, made by one statement that runs several times.
+fn are_substeps(step: &Step, terms: &Terms, stages: &[Term]) -> bool {
+    let site = |term: &Term| step.tape.node(terms.map.insts[term.sum].node).site;
+    let repeats = |pair: &[Term]| {
+        pair[0].sum != pair[1].sum
+            && site(&pair[0]) == site(&pair[1])
+            && close(terms.value(&pair[0]), terms.value(&pair[1]), 1e-2)
+    };
+    stages.len() >= 2 && stages.windows(2).all(repeats)
+}
+
+/// A stage whose state is exactly that of the stage before it.
+fn repeated_stage(flow: &Flow, terms: &Terms) -> Option<Reg> {
+    let values = flow.view.evaluate(&flow.settled(&terms.point, flow.view.dt), flow.view.dt);
+    let (map, step) = (terms.map, flow.step);
+    let slot = step.dynamic().into_iter().next()?;
+    let stages: Vec<Reg> = map.body().filter(|&reg| terms.versions[reg] == Some(slot)).take(40).collect();
+    let place =
+        |reg: Reg| (step.tape.node(map.insts[reg].node).site, step.tape.callers(map.insts[reg].node).next());
+    let repeated = stages
+        .windows(2)
+        .filter(|pair| values[pair[0]] == values[pair[1]] && place(pair[0]) != place(pair[1]));
+    let repeated: Vec<Reg> = repeated.map(|pair| pair[1]).collect();
+    // Code that rebuilds each stage for each component repeats them all.
+    (repeated.len() == 1).then(|| repeated[0])
+}
+
+/// How much further a two-level scheme carries a coasting body when this step alone is doubled.
+pub fn carried_after_a_longer_step(step: &Step, link: &crate::step::Link) -> Option<f64> {
+    let map = &step.base.map;
+    let this_step = map.reg(step.timestep.as_ref()?.node)?;
+    let inertia = |factor: f64| {
+        let values = map.evaluate(
+            &map.recorded_state(),
+            &[(this_step, crate::step::map::Change::Set(factor * step.dt()))],
+        );
+        map.tangent(&values, &[(this_step, 0.0), (map.input(link.velocity), 1.0)])[map.outputs[link.position]]
+    };
+    Some(inertia(2.0) / inertia(1.0)).filter(|ratio| ratio.is_finite())
+}

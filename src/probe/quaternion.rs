@@ -1,0 +1,206 @@
+//! Finds orientations among the slots, and measures how fast they turn and how long they stay.
+
+use super::Curve;
+use crate::sim::tape::{Op, Origin};
+use crate::step::map::Reg;
+use crate::step::numeric::{close, length, noise};
+use crate::step::{Length, Role, Step, VANISHING};
+use std::f64::consts::{PI, TAU};
+
+/// Radians a second for one unit of a rate: itself, degrees a second, rpm and turns a second.
+const UNITS: [f64; 4] = [1.0, PI / 180.0, TAU / 60.0, TAU];
+
+pub struct Orientation {
+    pub slots: [usize; 4],
+    /// Each number that turns it, with the angle turned for one unit of it and of the timestep.
+    sources: Vec<(Reg, f64)>,
+}
+
+pub struct Turning {
+    /// The angle turned, over the angle commanded.
+    pub ratio: f64,
+    pub source: Reg,
+    /// The sine that takes the angle, or the sum that adds the derivative.
+    pub at: Reg,
+}
+
+pub struct Stretching {
+    pub growth_per_step: f64,
+    /// The length after `steps` steps.
+    pub length: f64,
+    pub steps: f64,
+    pub is_restored: bool,
+    pub lengths: Curve,
+}
+
+pub fn find(step: &Step) -> Vec<Orientation> {
+    let map = &step.base.map;
+    let mut slots: Vec<usize> =
+        step.slots().filter(|&slot| !matches!(step.roles[slot], Role::Clock { .. } | Role::Lag(_))).collect();
+    slots.sort_by_key(|&slot| map.outputs[slot]);
+    let is_plausible = |four: &&[usize]| {
+        let is_made_up =
+            four.iter().all(|&slot| step.tape.origin(step.output(slot)).contains(Origin::ASSUMED));
+        is_made_up || close(length(four.iter().map(|&slot| map.recorded[map.input(slot)])), 1.0, 0.1)
+    };
+    let mut found: Vec<Orientation> = Vec::new();
+    for four in slots.windows(4).filter(is_plausible).take(16) {
+        if found.len() < 3 && !found.iter().any(|known| four.iter().any(|slot| known.slots.contains(slot))) {
+            found.extend(Orientation::recognise(step, [four[0], four[1], four[2], four[3]]));
+        }
+    }
+    found
+}
+
+impl Orientation {
+    /// A rate turns a unit quaternion sideways, equally fast wherever it points. Little else does.
+    fn recognise(step: &Step, slots: [usize; 4]) -> Option<Self> {
+        let (view, map) = (&step.base, &step.base.map);
+        let dt = if view.clock.is_empty() { 1.0 } else { view.dt * VANISHING };
+        let is_excluded =
+            map.downstream(slots.iter().map(|&slot| map.input(slot)).chain(view.clock.iter().copied()));
+        let before_clock = map.upstream(view.clock.iter().copied());
+        let gains = |seed: u64| {
+            let state = with_unit(step, slots, seed, 1.0);
+            let values = view.evaluate(&state, dt);
+            let gradients = slots.map(|slot| map.gradient(&values, map.outputs[slot], &view.clock));
+            let end = slots.map(|slot| values[map.outputs[slot]]);
+            let gain = move |reg: Reg| {
+                let size = length(gradients.iter().map(|gradient| gradient[reg]));
+                let outward: f64 =
+                    gradients.iter().zip(end).map(|(gradient, part)| gradient[reg] * part).sum();
+                let is_sideways = outward.abs() < if view.clock.is_empty() { 1e-6 } else { 1e-3 } * size;
+                (is_sideways && gradients.iter().all(|gradient| gradient[reg] != 0.0))
+                    .then_some(2.0 * size / dt)
+            };
+            (0..map.len()).map(gain).collect::<Vec<_>>()
+        };
+        let (here, there) = (gains(13), gains(14));
+        let source = |reg: Reg| {
+            Some((reg, here[reg]?))
+                .filter(|&(_, gain)| there[reg].is_some_and(|other| close(gain, other, 1e-3)))
+        };
+        let sources: Vec<(Reg, f64)> = (0..map.len())
+            .filter(|&reg| !is_excluded[reg] && !before_clock[reg])
+            .filter_map(source)
+            .collect();
+        (!sources.is_empty()).then_some(Self { slots, sources })
+    }
+
+    pub fn turning(&self, step: &Step) -> Option<Turning> {
+        let (view, map) = (&step.base, &step.base.map);
+        let reached = map.upstream(self.slots.map(|slot| map.outputs[slot]));
+        let timed = map.downstream(view.clock.iter().copied());
+        let own = map.downstream(self.slots.map(|slot| map.input(slot)));
+        let sine = (0..map.len())
+            .find(|&reg| reached[reg] && timed[reg] && !own[reg] && map.insts[reg].op == Op::Sin);
+        // The axis scales the turn as well, but the rate is what goes into the sine.
+        let in_angle = map.upstream(sine);
+        let sources = || self.sources.iter().filter(|source| sine.is_none() || in_angle[source.0]);
+        let with_ratio = |ratio: f64| {
+            sources().filter(move |source| UNITS.iter().any(|unit| close(source.1, ratio * unit, 2e-3)))
+        };
+        let at = sine.or_else(|| self.additive_sum(step))?;
+        if let Some(source) = with_ratio(1.0).next() {
+            return Some(Turning { ratio: 1.0, source: source.0, at });
+        }
+        let is_data = |reg: Reg| {
+            step.names.first(map.insts[reg].node).is_some()
+                || map.insts[reg].op.is_leaf() && !is_coefficient(step, reg)
+        };
+        let (source, ratio) = [2.0, 0.5]
+            .into_iter()
+            .find_map(|ratio| Some((with_ratio(ratio).find(|source| is_data(source.0))?.0, ratio)))?;
+        let may_be_halved = has_half(step, view.clock.iter().copied().chain([source]));
+        (ratio < 1.0 || !may_be_halved).then_some(Turning { ratio, source, at })
+    }
+
+    /// The angle turned in a pass for one unit of the rate, where no timestep takes part.
+    pub fn rate_without_timestep(&self, step: &Step) -> Option<Reg> {
+        let map = &step.base.map;
+        let timed = map.downstream(step.base.clock.iter().copied());
+        let is_timed = self.slots.iter().any(|&slot| timed[map.outputs[slot]])
+            && step
+                .timestep
+                .as_ref()
+                .is_some_and(|timestep| timestep.is_time || step.names.first(timestep.node).is_some());
+        self.additive_sum(step).filter(|_| !is_timed)
+    }
+
+    /// `q + ...`, where the step adds a derivative.
+    pub fn additive_sum(&self, step: &Step) -> Option<Reg> {
+        let map = &step.base.map;
+        let inputs = self.slots.map(|slot| map.input(slot));
+        map.body().rev().find(|&reg| {
+            matches!(map.insts[reg].op, Op::Add | Op::Sub)
+                && map.operands(reg).any(|operand| inputs.contains(&operand))
+        })
+    }
+
+    pub fn stretching(&self, step: &Step) -> Option<Stretching> {
+        let (view, flow) = (&step.base, step.flow());
+        let size = |state: &[f64]| length(self.slots.map(|slot| state[slot]));
+        let growth =
+            |scale: f64| size(&view.advance(&with_unit(step, self.slots, 13, scale), view.dt)) / scale;
+        let (growth_per_step, when_long) = (growth(1.0), growth(1.01));
+        let parts = self.slots.map(|slot| step.series(slot));
+        let passes = parts.iter().map(Vec::len).min()?;
+        let lengths: Curve =
+            (0..passes).map(|pass| (pass as f64, length(parts.iter().map(|part| part[pass])))).collect();
+        let shrinks = lengths.windows(2).any(|pair| pair[1].1 < pair[0].1 * (1.0 - 1e-6));
+        let steps = if let Length::Known(steps) = step.length() {
+            steps
+        } else {
+            (60.0 / flow.view.dt).max(passes as f64)
+        };
+        let is_restored = when_long < growth_per_step - 1e-9 || shrinks && growth_per_step > 1.0;
+        let length = if steps <= passes as f64 {
+            lengths.last()?.1 / lengths[0].1
+        } else {
+            growth_per_step.powf(steps)
+        };
+        growth_per_step.is_finite().then_some(Stretching {
+            growth_per_step,
+            length,
+            steps,
+            is_restored,
+            lengths,
+        })
+    }
+}
+
+/// The recorded state with an arbitrary quaternion of this length in the slots.
+fn with_unit(step: &Step, slots: [usize; 4], seed: u64, size: f64) -> Vec<f64> {
+    let mut state = step.base.map.recorded_state();
+    let parts = [0, 1, 2, 3].map(|index| noise(index, seed));
+    slots.iter().zip(parts).for_each(|(&slot, part)| state[slot] = size * part / length(parts));
+    state
+}
+
+/// A literal written straight into a product, as opposed to a value that the program is given.
+fn is_coefficient(step: &Step, reg: Reg) -> bool {
+    let node = step.tape.node(step.base.map.insts[reg].node);
+    let module = step.program.module(node.site.module());
+    let holder = module.ancestors(node.site.expr()).find(|&id| module.peel(id) != node.site.expr());
+    node.op == Op::Constant
+        || node.op == Op::Literal
+            && holder.is_some_and(|id| matches!(module.kind(id), crate::ir::ExprKind::Binary(..)))
+}
+
+/// Whether a half may be folded into these numbers already.
+fn has_half(step: &Step, regs: impl Iterator<Item = Reg> + Clone) -> bool {
+    let map = &step.base.map;
+    let sources = map.upstream(regs.clone());
+    let halves = |reg: Reg| {
+        let (inst, value) = (map.insts[reg], |reg: Reg| map.recorded[reg]);
+        inst.op == Op::Mul && (value(inst.a) == 0.5 || value(inst.b) == 0.5)
+            || inst.op == Op::Div && value(inst.b) == 2.0
+    };
+    let says_half = |reg: Reg| {
+        step.names
+            .bindings(map.insts[reg].node)
+            .iter()
+            .any(|binding| binding.name.to_lowercase().contains("half"))
+    };
+    (0..map.len()).any(|reg| sources[reg] && halves(reg)) || regs.into_iter().any(says_half)
+}

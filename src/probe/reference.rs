@@ -1,0 +1,122 @@
+//! Textbook integrators, run on the user's own force.
+
+use crate::step::Flow;
+use crate::step::numeric::largest;
+use nalgebra::{DMatrix, DVector};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    ForwardEuler,
+    SemiImplicitEuler,
+    VelocityVerlet,
+    Rk4,
+    /// Adaptive, to a relative error of 1e-10: the true solution.
+    Rkf45,
+    BackwardEuler,
+}
+
+impl Method {
+    /// Nothing where the method's own solve or step control fails.
+    pub fn advance(self, flow: &Flow, point: &[f64], dt: f64) -> Option<Vec<f64>> {
+        let rate = |point: &[f64]| flow.rate(point);
+        match self {
+            Self::ForwardEuler => Some(moved(point, dt, &[(1.0, &rate(point))])),
+            Self::SemiImplicitEuler => Some(drift(flow, &kick(flow, point, dt), dt)),
+            Self::VelocityVerlet => {
+                Some(kick(flow, &drift(flow, &kick(flow, point, dt / 2.0), dt), dt / 2.0))
+            }
+            Self::Rk4 => Some(rk4(&rate, point, dt)),
+            Self::Rkf45 => rkf45(&rate, point, dt),
+            Self::BackwardEuler => backward_euler(flow, point, dt),
+        }
+    }
+}
+
+type Rate<'a> = &'a dyn Fn(&[f64]) -> Vec<f64>;
+
+fn moved(point: &[f64], dt: f64, slopes: &[(f64, &[f64])]) -> Vec<f64> {
+    let slope = |slot: usize| slopes.iter().map(|(weight, slope)| weight * slope[slot]).sum::<f64>();
+    point.iter().enumerate().map(|(slot, value)| value + dt * slope(slot)).collect()
+}
+
+/// Advances the velocities alone.
+fn kick(flow: &Flow, point: &[f64], dt: f64) -> Vec<f64> {
+    let (rate, mut next) = (flow.rate(point), point.to_vec());
+    flow.step
+        .links
+        .iter()
+        .for_each(|link| next[link.velocity] = point[link.velocity] + dt * rate[link.velocity]);
+    next
+}
+
+/// Advances everything else.
+fn drift(flow: &Flow, point: &[f64], dt: f64) -> Vec<f64> {
+    let mut next = moved(point, dt, &[(1.0, &flow.rate(point))]);
+    flow.step.links.iter().for_each(|link| next[link.velocity] = point[link.velocity]);
+    next
+}
+
+fn rk4(rate: Rate, point: &[f64], dt: f64) -> Vec<f64> {
+    let k1 = rate(point);
+    let k2 = rate(&moved(point, dt, &[(0.5, &k1)]));
+    let k3 = rate(&moved(point, dt, &[(0.5, &k2)]));
+    let k4 = rate(&moved(point, dt, &[(1.0, &k3)]));
+    moved(point, dt / 6.0, &[(1.0, &k1), (2.0, &k2), (2.0, &k3), (1.0, &k4)])
+}
+
+fn rkf45(rate: Rate, point: &[f64], duration: f64) -> Option<Vec<f64>> {
+    const STAGES: [&[f64]; 6] = [
+        &[],
+        &[1.0 / 4.0],
+        &[3.0 / 32.0, 9.0 / 32.0],
+        &[1932.0 / 2197.0, -7200.0 / 2197.0, 7296.0 / 2197.0],
+        &[439.0 / 216.0, -8.0, 3680.0 / 513.0, -845.0 / 4104.0],
+        &[-8.0 / 27.0, 2.0, -3544.0 / 2565.0, 1859.0 / 4104.0, -11.0 / 40.0],
+    ];
+    const FOURTH: [f64; 5] = [25.0 / 216.0, 0.0, 1408.0 / 2565.0, 2197.0 / 4104.0, -1.0 / 5.0];
+    const FIFTH: [f64; 6] = [16.0 / 135.0, 0.0, 6656.0 / 12825.0, 28561.0 / 56430.0, -9.0 / 50.0, 2.0 / 55.0];
+    let (mut point, mut left, mut dt) = (point.to_vec(), duration, duration);
+    for _ in 0..400 {
+        let combine = |weights: &[f64], slopes: &[Vec<f64>]| {
+            moved(
+                &point,
+                dt,
+                &weights.iter().copied().zip(slopes.iter().map(Vec::as_slice)).collect::<Vec<_>>(),
+            )
+        };
+        let mut slopes = Vec::new();
+        STAGES.iter().for_each(|weights| slopes.push(rate(&combine(weights, &slopes))));
+        let (low, high) = (combine(&FOURTH, &slopes), combine(&FIFTH, &slopes));
+        let size = |slot: usize| high[slot].abs() + point[slot].abs() + f64::MIN_POSITIVE;
+        let error = largest((0..point.len()).map(|slot| (high[slot] - low[slot]) / size(slot))) / 1e-10;
+        if error <= 1.0 {
+            (point, left) = (high, left - dt);
+            if left <= 1e-12 * duration {
+                return Some(point);
+            }
+        }
+        dt = (dt * (0.9 * error.powf(-0.2)).clamp(0.1, 4.0)).min(left);
+    }
+    None
+}
+
+fn backward_euler(flow: &Flow, point: &[f64], dt: f64) -> Option<Vec<f64>> {
+    let size = point.len();
+    let mut next = point.to_vec();
+    for _ in 0..3 {
+        let slopes = flow.slopes(&next).filter(|_| size <= 64)?;
+        let matrix = DMatrix::from_fn(size, size, |row, column| {
+            f64::from(row == column) - dt * slopes.get(row, column)
+        });
+        let target = moved(point, dt, &[(1.0, &flow.rate(&next))]);
+        let change = matrix.lu().solve(&DVector::from_fn(size, |slot, _| target[slot] - next[slot]))?;
+        next.iter_mut().zip(&change).for_each(|(value, change)| *value += change);
+    }
+    Some(next)
+}
+
+/// The size of `slot` at each of `steps` steps of a method, as far as the method gets.
+pub fn follow(flow: &Flow, method: Method, slot: usize, steps: usize) -> Vec<f64> {
+    let points = std::iter::successors(Some(flow.start()), |point| method.advance(flow, point, flow.view.dt));
+    points.take(steps).map(|point| point[slot]).collect()
+}

@@ -1,0 +1,198 @@
+//! How much of each increment is lost to 32-bit floats or to integers.
+
+use super::Curve;
+use crate::sim::tape::{Node, NodeId, Op, Origin};
+use crate::step::{Length, Role, Step};
+use rustc_hash::FxHashMap;
+
+pub struct Loss {
+    pub slot: usize,
+    /// The operation that rounds.
+    pub at: NodeId,
+    /// The net rounding error over the distance that the increments add up to.
+    pub share: f64,
+    /// The slot's value and its increment at the end of the run.
+    pub value: f64,
+    pub increment: f64,
+    /// The change since the start as written, and as it would be without rounding.
+    pub as_written: Curve,
+    pub exact: Curve,
+}
+
+/// One pass's sum: what it started from, what it should add, and what it gave.
+#[derive(Clone, Copy)]
+struct Sum {
+    at: NodeId,
+    from: f64,
+    increment: f64,
+    result: f64,
+}
+
+/// The worst loss among positions and times that accumulate in 32 bits.
+pub fn in_float32(step: &Step) -> Option<Loss> {
+    let accumulates = |slot: usize| {
+        let is_free = step.roles[slot] == Role::Evolving
+            && step.limit.small.get(slot, slot) == 1.0
+            && step.links.iter().all(|link| link.velocity != slot);
+        is_free
+            || matches!(step.roles[slot], Role::Clock { .. })
+            || step.links.iter().any(|link| link.position == slot)
+    };
+    let is_narrow = |slot: usize| step.tape.node(step.output(slot)).narrow;
+    let slots: Vec<usize> = step.slots().filter(|&slot| is_narrow(slot) && accumulates(slot)).collect();
+    let spacing = |value: f64| f64::from(f32::EPSILON) * value.abs();
+    let losses = sampled(&slots).filter_map(|slot| {
+        let mut sums = sums_of(step, slot, &narrow_sum);
+        extend_to_the_end(step, slot, &mut sums);
+        let (loss, distance) = Loss::of(slot, &sums)?;
+        // Noise in a coordinate that stays put is no lost motion.
+        Some(if distance > 20.0 * spacing(loss.value) {
+            (loss, distance)
+        } else {
+            (Loss { share: 0.0, ..loss }, distance)
+        })
+    });
+    worst_statement(step, losses)
+}
+
+/// The worst loss among slots that are integers and are given fractions.
+pub fn in_integers(step: &Step) -> Option<Loss> {
+    let map = &step.base.map;
+    let is_whole = |slot: usize| {
+        step.tape.origin(step.output(slot)).contains(Origin::TRUNCATED)
+            && map.recorded[map.outputs[slot]].fract() == 0.0
+    };
+    let slots: Vec<usize> = step.slots().filter(|&slot| is_whole(slot)).collect();
+    let timed = map
+        .downstream(step.base.clock.iter().copied().filter(|_| step.is_physical()).chain(map.inputs.clone()));
+    let losses = sampled(&slots).filter_map(|slot| {
+        let sums = sums_of(step, slot, &integer_sum);
+        // `score += int(bonus)` is meant. A cast is suspect where time or the state goes into it.
+        let output = step.tape.node(step.output(slot));
+        let is_motion = output.op == Op::ToInt
+            || map.operands(map.outputs[slot]).all(|reg| timed[reg]) && step.timestep.is_some();
+        Loss::of(slot, &sums).filter(|_| is_motion)
+    });
+    worst_statement(step, losses)
+}
+
+/// The first few and an even spread of the rest.
+fn sampled(slots: &[usize]) -> impl Iterator<Item = usize> + '_ {
+    let stride = (1 + slots.len() / 24) | 1;
+    slots
+        .iter()
+        .enumerate()
+        .filter(move |(index, _)| *index < 6 || index % stride == 0)
+        .map(|(_, &slot)| slot)
+}
+
+/// Slots that one statement updates are judged together, so that a quiet one does not stand out.
+fn worst_statement(step: &Step, losses: impl Iterator<Item = (Loss, f64)>) -> Option<Loss> {
+    let mut statements: FxHashMap<_, Vec<(Loss, f64)>> = FxHashMap::default();
+    losses.for_each(|loss| statements.entry(step.tape.node(loss.0.at).site).or_default().push(loss));
+    let pooled = statements.into_values().filter_map(|losses| {
+        let lost: f64 = losses.iter().map(|(loss, distance)| loss.share * distance).sum();
+        let share = lost / losses.iter().map(|loss| loss.1).sum::<f64>();
+        let worst = losses.into_iter().max_by(|a, b| (a.0.share * a.1).total_cmp(&(b.0.share * b.1)))?.0;
+        Some(Loss { share: if share < 0.01 { share } else { worst.share }, ..worst })
+    });
+    pooled.max_by(|a, b| a.share.total_cmp(&b.share).then(b.at.cmp(&a.at)))
+}
+
+fn sums_of(step: &Step, slot: usize, read: &dyn Fn(&Step, NodeId, NodeId) -> Option<Sum>) -> Vec<Sum> {
+    let pairs = step.history().windows(2).filter_map(|rows| Some((*rows[0].get(slot)?, *rows[1].get(slot)?)));
+    pairs
+        .filter_map(|(before, after)| read(step, before, after))
+        .filter(|sum| sum.result.is_finite())
+        .collect()
+}
+
+/// The operands of a sum, as what it starts from and what it adds.
+fn split(step: &Step, sum: &Node, before: NodeId) -> Option<(NodeId, NodeId, f64)> {
+    let carries = |id: NodeId| id == before || step.tape.node(id).value == step.tape.node(before).value;
+    match sum.op {
+        Op::Add if carries(sum.b) && !carries(sum.a) => Some((sum.b, sum.a, 1.0)),
+        Op::Add if carries(sum.a) => Some((sum.a, sum.b, 1.0)),
+        Op::Sub if carries(sum.a) => Some((sum.a, sum.b, -1.0)),
+        _ => None,
+    }
+}
+
+fn narrow_sum(step: &Step, before: NodeId, after: NodeId) -> Option<Sum> {
+    let node = |id: NodeId| step.tape.node(id);
+    let at = if matches!(node(after).op, Op::Mod | Op::Rem) { node(after).a } else { after };
+    let (from, added, sign) =
+        split(step, node(if node(at).op == Op::Convert { node(at).a } else { at }), before)?;
+    Some(Sum { at, from: node(from).value, increment: sign * node(added).value, result: node(at).value })
+}
+
+/// `int(x + step)`, or `x + int(step)`.
+fn integer_sum(step: &Step, before: NodeId, after: NodeId) -> Option<Sum> {
+    let node = |id: NodeId| step.tape.node(id);
+    let rounds =
+        |id: &NodeId| matches!(node(*id).op, Op::ToInt | Op::Round | Op::RoundEven | Op::Floor | Op::Trunc);
+    let unrounded =
+        |id: NodeId| std::iter::successors(Some(id), |&id| Some(node(id).a)).find(|id| !rounds(id));
+    let (from, added, sign) = split(step, node(unrounded(after)?), before)?;
+    let increment = sign * node(unrounded(added)?).value;
+    Some(Sum { at: after, from: node(from).value, increment, result: node(after).value })
+}
+
+/// A clock or a steady drift goes on as it began, so its sums are carried on to the planned end.
+fn extend_to_the_end(step: &Step, slot: usize, sums: &mut Vec<Sum>) {
+    const MOST: f64 = 4e6;
+    let (Length::Known(steps), Some(&(mut last))) = (step.length(), sums.last()) else { return };
+    let is_steady = sums.iter().all(|sum| sum.increment == last.increment)
+        && sums.windows(2).all(|pair| pair[1].from == pair[0].result);
+    let is_free =
+        matches!(step.roles[slot], Role::Clock { .. }) || step.binding_guards(&step.base).is_empty();
+    let left = (steps - sums.len() as f64).clamp(0.0, MOST) as usize;
+    if !is_steady
+        || !is_free
+        || left < 64
+        || (last.result.abs() + steps * last.increment.abs()) * 1e-4 < last.increment.abs()
+    {
+        return;
+    }
+    let (increment, batch) = (last.increment, left / 64);
+    for _ in 0..64 {
+        let result = (0..batch).fold(last.result as f32, |sum, _| sum + increment as f32);
+        last =
+            Sum { from: last.result, increment: increment * batch as f64, result: f64::from(result), ..last };
+        sums.push(last);
+    }
+    sums.push(Sum {
+        from: last.result,
+        increment,
+        result: f64::from(last.result as f32 + increment as f32),
+        ..last
+    });
+}
+
+impl Loss {
+    /// Also returns the distance that the increments add up to.
+    fn of(slot: usize, sums: &[Sum]) -> Option<(Self, f64)> {
+        let (first, last) = (sums.first()?, sums.last()?);
+        let distance: f64 = sums.iter().map(|sum| sum.increment.abs()).sum();
+        let (mut moved, mut wanted, mut worst) = (0.0, 0.0, 0.0_f64);
+        let (mut as_written, mut exact) = (Vec::new(), Vec::new());
+        for (index, sum) in sums.iter().enumerate() {
+            (moved, wanted) = (moved + sum.result - sum.from, wanted + sum.increment);
+            worst = worst.max((moved - wanted).abs());
+            if index % (1 + sums.len() / 60) == 0 || index + 1 == sums.len() {
+                as_written.push((index as f64, moved));
+                exact.push((index as f64, wanted));
+            }
+        }
+        let loss = Self {
+            slot,
+            at: first.at,
+            share: worst / distance,
+            value: last.result,
+            increment: last.increment,
+            as_written,
+            exact,
+        };
+        (distance > 0.0 && sums.len() >= 3).then_some((loss, distance))
+    }
+}

@@ -1,0 +1,295 @@
+//! Whether a step amplifies perturbations that its equation does not, and from which timestep on.
+
+use super::Curve;
+use super::spectrum::{Growth, growth};
+use crate::sim::tape::Op;
+use crate::step::map::{Change, Reg};
+use crate::step::numeric::{close, jittered, largest};
+use crate::step::{Flow, Step, View};
+
+const QUICK: usize = 128;
+const THOROUGH: usize = 1500;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Limit {
+    At(f64),
+    /// Perturbations grow at every timestep.
+    None,
+    /// Stable at the largest timestep tried.
+    Beyond(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Spring,
+    Grid,
+    /// Drag, decay or a stiff controller.
+    Decay,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stability {
+    pub view: View,
+    pub is_unstable: bool,
+    /// Of amplitude, at the program's timestep.
+    pub growth_per_step: f64,
+    pub limit: Limit,
+    pub cause: Cause,
+    /// The slots that go unstable first.
+    pub slots: Vec<usize>,
+    /// The one of them whose update is to blame.
+    pub culprit: usize,
+}
+
+/// Judges the pass that is nearest its limit. Nothing where no slot feeds back.
+pub fn measure(step: &Step) -> Option<Stability> {
+    let base = measure_view(step, &step.base);
+    if base.as_ref().is_some_and(|found| found.is_unstable) {
+        return base;
+    }
+    // A clamp can hide the base pass's feedback, and a contact only shows in a later pass.
+    let first = step.view(0).filter(|_| step.views().count() > 1 || base.is_none());
+    let others = first.iter().chain(step.views().skip(1)).filter(|view| view.map.len() < 6000);
+    let margin = |found: &Stability| match found.limit {
+        _ if found.is_unstable => 0.0,
+        Limit::At(limit) => limit / found.view.dt,
+        _ => f64::INFINITY,
+    };
+    let all = base.into_iter().chain(others.filter_map(|view| measure_view(step, view)));
+    all.min_by(|a, b| margin(a).total_cmp(&margin(b)))
+}
+
+pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
+    let flow = Flow::new(step, view);
+    let (point, dt) = (flow.start(), view.dt);
+    let own = growth_at(&flow, &point, dt, THOROUGH)?;
+    if own.slots.is_empty() {
+        return None;
+    }
+    let (limit, beyond) = search(&flow, &point, &own, 0.0);
+    let is_unstable = own.is_clear()
+        && !matches!(limit, Limit::Beyond(_))
+        && !matches!(limit, Limit::At(limit) if limit > dt);
+    if is_unstable && !persists(&flow, &own) {
+        return None;
+    }
+    let slots = if is_unstable { own.slots } else { beyond.slots };
+    let (cause, culprit) = blame(&flow, &point, &slots)?;
+    let growth_per_step = if own.rate.is_finite() { own.rate.exp() } else { 1.0 };
+    Some(Stability { view: view.clone(), is_unstable, growth_per_step, limit, cause, slots, culprit })
+}
+
+/// The growth in one step, at timesteps around the limit and the program's own.
+pub fn growth_curve(step: &Step, found: &Stability) -> Curve {
+    let flow = Flow::new(step, &found.view);
+    let limit = if let Limit::At(limit) = found.limit { limit } else { found.view.dt };
+    let (point, top) = (flow.start(), 1.25 * limit.max(found.view.dt));
+    let samples = if found.view.map.len() > 2000 { 5 } else { 30 };
+    let mut steps: Vec<f64> =
+        (1..=samples).map(|index| top * index as f64 / samples as f64).chain([limit]).collect();
+    steps.sort_by(f64::total_cmp);
+    steps
+        .into_iter()
+        .filter_map(|dt| Some((dt, growth_at(&flow, &point, dt, 64)?.rate.max(0.0).exp())))
+        .collect()
+}
+
+/// The growth of an oscillation in one step of a linear system.
+pub fn linear_growth(flow: &Flow, dt: f64) -> Option<Growth> {
+    let (point, view) = (flow.start(), flow.view);
+    let (here, there) = (
+        view.jacobian(&flow.state(&point, dt), dt)?,
+        view.jacobian(&jittered(&flow.state(&point, dt), 0.3, 8), dt)?,
+    );
+    let found = growth(&here, THOROUGH);
+    let same = |&slot: &usize| {
+        here.rows[slot].iter().all(|&(column, value)| close(value, there.get(slot, column), 1e-9))
+    };
+    (!found.slots.is_empty() && found.slots.iter().all(same)).then_some(found)
+}
+
+fn growth_at(flow: &Flow, point: &[f64], dt: f64, iterations: usize) -> Option<Growth> {
+    Some(growth(&flow.view.jacobian(&flow.state(point, dt), dt)?, iterations))
+}
+
+/// Finds the limit, allowing for a growth of `natural` a second that the equation itself has.
+/// Also returns the growth just past it.
+fn search(flow: &Flow, point: &[f64], own: &Growth, natural: f64) -> (Limit, Growth) {
+    let (dt, is_small) = (flow.view.dt, own.noise < 1e-5);
+    let at = |dt: f64| growth_at(flow, point, dt, QUICK).unwrap_or_else(|| own.clone());
+    let grows = |found: &Growth, dt: f64| found.rate > found.noise + 1.5 * natural * dt;
+    let (mut stable, mut unstable, mut beyond) = (dt, dt, own.clone());
+    if grows(own, dt) {
+        while {
+            stable /= 4.0;
+            grows(&at(stable), stable)
+        } {
+            unstable = stable;
+            if stable < dt * 1e-9 {
+                // It grows even as the step vanishes, so the timestep is not the cause.
+                return (Limit::Beyond(dt), beyond);
+            }
+        }
+    } else {
+        let furthest = if is_small { 5000.0 } else { 12.0 };
+        while {
+            unstable *= 4.0;
+            beyond = at(unstable);
+            !grows(&beyond, unstable)
+        } {
+            stable = unstable;
+            if stable > dt * furthest {
+                return (Limit::Beyond(stable), own.clone());
+            }
+        }
+    }
+    for _ in 0..if is_small { 14 } else { 7 } {
+        let middle = (stable * unstable).sqrt();
+        if grows(&at(middle), middle) { unstable = middle } else { stable = middle }
+    }
+    // A limit is a threshold. The equation's own growth is linear in the step, and that of a
+    // method that is never stable is quadratic.
+    let (edge, doubled) = (at(unstable), at(2.0 * unstable));
+    match doubled.rate / edge.rate.max(edge.noise) {
+        _ if natural > 0.0 || edge.rate > 0.2 => (Limit::At((stable * unstable).sqrt()), beyond),
+        ratio if ratio < 2.7 && is_rough_grid(flow, own) => (Limit::None, beyond),
+        ratio if ratio < 2.7 => {
+            search(flow, point, own, (doubled.rate / (2.0 * unstable)).max(f64::MIN_POSITIVE))
+        }
+        ratio if ratio < 4.6 && unstable <= dt => (Limit::None, beyond),
+        _ => (Limit::At((stable * unstable).sqrt()), beyond),
+    }
+}
+
+/// No equation makes the cells of a grid grow apart from their neighbours: a stencil does.
+fn is_rough_grid(flow: &Flow, own: &Growth) -> bool {
+    own.is_clear() && flow.step.links.is_empty() && is_grid(flow, &own.slots)
+}
+
+/// A close encounter or a fierce first step is unstable for a moment only.
+fn persists(flow: &Flow, own: &Growth) -> bool {
+    let (step, dt) = (flow.step, flow.view.dt);
+    let blows_up = |&slot: &usize| {
+        let series = step.series(slot);
+        let early = largest(series.iter().take(flow.view.index + 3).copied());
+        early > 0.0 && largest(series.iter().copied()) > 1e3 * early
+    };
+    let mut later = flow.start();
+    flow.replay(&flow.start(), dt, &[], 5, |_, state| {
+        later = flow.point(state.to_vec(), dt);
+        true
+    });
+    growth_at(flow, &later, dt, QUICK).is_none_or(|found| found.rate > 0.3 * own.rate)
+        || own.slots.iter().take(8).any(blows_up)
+}
+
+/// Many slots that one statement updates, linearly or nearly so, each from its neighbours.
+fn is_grid(flow: &Flow, slots: &[usize]) -> bool {
+    let (step, map) = (flow.step, &flow.view.map);
+    let site = |slot: usize| step.tape.node(step.output(slot)).site;
+    let most_alike = slots
+        .iter()
+        .take(4)
+        .chain(slots.last())
+        .map(|&one| slots.iter().filter(|&&slot| site(slot) == site(one)).count())
+        .max();
+    let measures_lengths = map.body().any(|reg| matches!(map.insts[reg].op, Op::Sqrt | Op::Hypot | Op::Pow));
+    let is_square = |reg: Reg| {
+        map.insts[reg].op == Op::Pow || map.insts[reg].op == Op::Mul && map.insts[reg].a == map.insts[reg].b
+    };
+    // A wave's coefficient is a squared ratio of speed to spacing. A chain of springs has none.
+    let has_spacing = (0..map.inputs.start)
+        .any(|reg| map.insts[reg].live && is_square(reg) && !flow.view.clock.contains(&map.insts[reg].a));
+    most_alike >= Some(8)
+        && (step.links.iter().all(|link| !slots.contains(&link.position)) || has_spacing && !measures_lengths)
+}
+
+fn blame(flow: &Flow, point: &[f64], slots: &[usize]) -> Option<(Cause, usize)> {
+    let slopes = flow.slopes(point)?;
+    let strongest = |strength: &dyn Fn(usize) -> f64| {
+        slots.iter().map(|&slot| (strength(slot), slot)).max_by(|a, b| a.0.total_cmp(&b.0))
+    };
+    let (decay, decaying) = strongest(&|slot| slopes.get(slot, slot).abs())?;
+    // Two slots that feed each other with opposite signs oscillate.
+    let stiffness = |slot: usize| {
+        let others = slopes.rows[slot].iter().filter(|entry| entry.0 != slot);
+        others.map(|&(column, value)| (-value * slopes.get(column, slot)).max(0.0)).sum::<f64>()
+    };
+    let (squared, mut sprung) = strongest(&stiffness)?;
+    if let Some(link) = flow.step.links.iter().find(|link| link.position == sprung || link.velocity == sprung)
+    {
+        sprung = if link.two_level { link.position } else { link.velocity };
+    }
+    let oscillates = 2.0 * squared.sqrt() > decay;
+    let cause = match () {
+        _ if is_grid(flow, slots) => Cause::Grid,
+        _ if oscillates => Cause::Spring,
+        _ => Cause::Decay,
+    };
+    Some((cause, if oscillates { sprung } else { decaying }))
+}
+
+/// The largest constant that the spring's pull is proportional to.
+pub fn stiffness_constant(step: &Step, found: &Stability) -> Option<Reg> {
+    let (view, map) = (&found.view, &found.view.map);
+    let state = map.recorded_state();
+    let pulling = step.links.iter().find(|link| [link.position, link.velocity].contains(&found.culprit))?;
+    let pull = |changes: &[(Reg, Change)]| {
+        let values = view.evaluate_with(&state, view.dt * 1e-3, changes);
+        let seeds: Vec<(Reg, f64)> = [pulling.position, pulling.velocity]
+            .iter()
+            .take(1 + usize::from(pulling.two_level))
+            .map(|&slot| (map.input(slot), 1.0))
+            .collect();
+        map.tangent(&values, &seeds)[map.outputs[found.culprit]] - f64::from(pulling.two_level)
+    };
+    let plain = pull(&[]);
+    let mut constants: Vec<Reg> = (0..map.inputs.start)
+        .filter(|&reg| map.insts[reg].live && map.insts[reg].op == Op::Literal)
+        .collect();
+    constants.sort_by(|&a, &b| map.recorded[b].abs().total_cmp(&map.recorded[a].abs()));
+    constants
+        .into_iter()
+        .take(8)
+        .find(|&reg| plain != 0.0 && close(pull(&[(reg, Change::Scale(2.0))]), 2.0 * plain, 0.2))
+}
+
+/// Whether the timestep is computed from, or checked against, a constant of the system itself.
+pub fn timestep_is_tied(step: &Step) -> bool {
+    let (view, map) = (&step.base, &step.base.map);
+    if view.clock.iter().any(|&reg| map.is_varying(reg)) {
+        return true;
+    }
+    let sources = map.upstream(view.clock.iter().copied());
+    let values = view.evaluate(&jittered(&map.recorded_state(), 0.01, 9), view.dt);
+    let mut matters = vec![false; map.len()];
+    for slot in step.dynamic().into_iter().rev().step_by(1 + step.roles.len() / 6) {
+        let gradient = map.gradient(&values, map.outputs[slot], &view.clock);
+        (0..map.inputs.start).for_each(|reg| matters[reg] |= gradient[reg] != 0.0);
+    }
+    let is_physics =
+        |reg: Reg| matters[reg] && !view.clock.contains(&reg) && map.insts[reg].op != Op::Constant;
+    let nodes = |wanted: &dyn Fn(Reg) -> bool| {
+        (0..map.inputs.start).filter(|&reg| wanted(reg)).map(|reg| map.insts[reg].node).collect::<Vec<_>>()
+    };
+    (0..map.inputs.start).any(|reg| sources[reg] && is_physics(reg))
+        || is_checked(step, &nodes(&|reg| view.clock.contains(&reg)), &nodes(&is_physics))
+}
+
+/// Whether the set-up compares something made from the timestep and from the system's constants.
+fn is_checked(step: &Step, timestep: &[u32], physics: &[u32]) -> bool {
+    let end = step.run.starts[1] as usize;
+    let mut marks = vec![0_u8; end];
+    for (nodes, mark) in [(timestep, 1), (physics, 2)] {
+        nodes.iter().filter(|&&node| (node as usize) < end).for_each(|&node| marks[node as usize] |= mark);
+    }
+    let first = step.history().first().cloned().unwrap_or_default();
+    first.iter().filter(|&&node| (node as usize) < end).for_each(|&node| marks[node as usize] |= 4);
+    (0..end).any(|id| {
+        let node = &step.tape.nodes[id];
+        if !node.op.is_leaf() {
+            marks[id] |= marks[node.a as usize] | marks[node.b as usize];
+        }
+        node.op.is_comparison() && marks[id] == 3
+    })
+}

@@ -1,0 +1,122 @@
+//! The coefficient of `a * dt^2` in a Verlet drift, or in the step that starts a two-level scheme.
+
+use super::order;
+use crate::sim::tape::{NodeId, Op};
+use crate::step::map::{Change, Map, Reg};
+use crate::step::numeric::{close, power};
+use crate::step::terms::Terms;
+use crate::step::{Flow, Link, Step};
+
+pub struct SecondOrder {
+    pub link: Link,
+    /// It should be 1/2.
+    pub share: f64,
+    /// The sum that adds the term, and the term itself.
+    pub sum: NodeId,
+    pub term: NodeId,
+    /// The power of the timestep that the term has. It should be 2.
+    pub power: f64,
+}
+
+/// The position's second-order term over `a * dt^2`.
+pub fn second_order_share(flow: &Flow, terms: &Terms, link: &Link) -> Option<f64> {
+    let (view, map) = (flow.view, &flow.view.map);
+    let seeds: Vec<(Reg, f64)> = view.clock.iter().map(|&reg| (reg, 1.0)).collect();
+    let speed = |dt: f64| {
+        map.tangent(&view.evaluate(&flow.settled(&terms.point, dt), dt), &seeds)[map.outputs[link.position]]
+    };
+    let dt = 10.0 * terms.step;
+    let share =
+        (speed(2.0 * dt) - speed(dt)) / (2.0 * dt * link.gain * flow.rate(&terms.point)[link.velocity]);
+    share.is_finite().then_some(share)
+}
+
+/// A drift that is followed by the mean of the old and the new acceleration.
+pub fn in_drift(step: &Step) -> Option<SecondOrder> {
+    let flow = step.flow();
+    let terms = Terms::new(&flow);
+    let measure = |link: &Link| {
+        let kicks = order::stages(&terms, link.velocity);
+        let added = terms.of(terms.map.outputs[link.position], link.position);
+        let term = added.iter().filter(|term| term.power == 2.0).min_by_key(|term| term.nearest_sum)?;
+        let is_averaged = kicks.len() == 2 && order::differ(&flow, &terms, &kicks);
+        let share = second_order_share(&flow, &terms, link).filter(|_| is_averaged)?;
+        let node = |reg: Reg| terms.map.insts[reg].node;
+        Some(SecondOrder { link: *link, share, sum: node(term.sum), term: node(term.sum), power: 2.0 })
+    };
+    let found =
+        step.links.iter().filter(|link| !link.two_level && link.power == 1.0).take(6).filter_map(measure);
+    found.max_by(|a, b| a.share.total_cmp(&b.share))
+}
+
+/// The set-up's term in the acceleration, between the first two levels of a two-level scheme.
+pub fn in_bootstrap(step: &Step) -> Option<SecondOrder> {
+    let first = step.view(0).filter(|_| step.links.iter().any(|link| link.two_level))?;
+    let flow = Flow::new(step, &first);
+    let start = step.history().first()?;
+    let levels = || step.links.iter().filter(|link| link.two_level);
+    // The force is wanted at whichever level was given, and so is the older node.
+    let mut given = flow.start();
+    for link in levels() {
+        (given[link.position], given[link.velocity]) =
+            (step.tape.node(start[link.position].min(start[link.velocity])).value, 0.0);
+    }
+    let rate = flow.rate(&given);
+    let found = levels().take(6).filter_map(|link| {
+        bootstrap_term(step, &flow, link, [start[link.position], start[link.velocity]], rate[link.velocity])
+    });
+    found.max_by(|a, b| {
+        (a.power != 2.0, a.share).partial_cmp(&(b.power != 2.0, b.share)).unwrap_or(std::cmp::Ordering::Equal)
+    })
+}
+
+fn bootstrap_term(
+    step: &Step,
+    flow: &Flow,
+    link: &Link,
+    levels: [NodeId; 2],
+    acceleration: f64,
+) -> Option<SecondOrder> {
+    let (begin, derived) = (step.run.starts[0], levels[0].max(levels[1]));
+    let setup =
+        Map::compile(step.tape, begin..begin, begin, &[], &[Some(derived).filter(|&node| node != 0)?]);
+    let mut clock: Vec<Reg> =
+        flow.view.clock.iter().filter_map(|&reg| setup.reg(flow.view.map.insts[reg].node)).collect();
+    clock.sort_unstable();
+    let dt = setup.recorded[*clock.first()?];
+    let at =
+        |dt: f64| setup.evaluate(&[], &clock.iter().map(|&reg| (reg, Change::Set(dt))).collect::<Vec<_>>());
+    let (own, doubled) = (at(dt), at(2.0 * dt));
+    let weights = setup.gradient(&own, setup.outputs[0], &clock);
+    let sums = (0..setup.len()).filter(|&reg| matches!(setup.insts[reg].op, Op::Add | Op::Sub));
+    let is_given = |reg: Reg| setup.insts[reg].op.is_leaf();
+    // A launch speed can equal the acceleration by chance, but it is not made from the same numbers.
+    let shares_the_force = |reg: Reg| {
+        let sources = setup.upstream([reg]);
+        let in_force = |source: Reg| {
+            flow.view.map.reg(setup.insts[source].node).is_some()
+                && !setup.upstream(clock.iter().copied())[source]
+        };
+        (0..setup.len()).any(|source| sources[source] && is_given(source) && in_force(source))
+    };
+    let terms = sums.flat_map(|sum| setup.operands(sum).map(move |term| (sum, term)));
+    let measured = terms.filter_map(|(sum, term)| {
+        let power = power(
+            own[term] * weights[term],
+            doubled[term] * setup.gradient(&doubled, setup.outputs[0], &clock)[term],
+        );
+        let share = own[term] * weights[term] / (acceleration * dt.powf(power));
+        let fits = (1.0..=3.0).contains(&power) && (close(share, 0.5, 1e-3) || close(share, 1.0, 1e-3));
+        let node = |reg: Reg| setup.insts[reg].node;
+        (fits && (power == 2.0 || shares_the_force(term))).then(|| SecondOrder {
+            link: *link,
+            share,
+            sum: node(sum),
+            term: node(term),
+            power,
+        })
+    });
+    measured
+        .take(if setup.len() < 400 { 8 } else { 0 })
+        .min_by_key(|found| (found.power != 2.0, std::cmp::Reverse(found.sum)))
+}

@@ -1,0 +1,267 @@
+//! Terms whose effect over a fixed time depends on the timestep, however fine that is.
+
+use super::Curve;
+use crate::sim::tape::{Op, Origin};
+use crate::step::map::Reg;
+use crate::step::numeric::close;
+use crate::step::terms::{Term, Terms};
+use crate::step::{Flow, Link, Role, Step};
+
+pub struct Mismatch {
+    /// The slot that the term is added to, and the one that shows it.
+    pub slot: usize,
+    pub shown_in: usize,
+    /// The sum that adds it.
+    pub sum: Reg,
+    /// The powers of the timestep that it has, and that it should have.
+    pub power: f64,
+    pub expected: f64,
+}
+
+pub fn find(step: &Step) -> Vec<Mismatch> {
+    let flow = step.flow();
+    let search = Search::new(&flow);
+    let stride = 1 + step.links.len() / 12;
+    let links = step.links.iter().enumerate().filter(|(index, _)| *index < 6 || index % stride == 0);
+    let linked =
+        links.filter_map(|(_, link)| if link.two_level { search.two_level(link) } else { search.pair(link) });
+    let is_linked =
+        |slot: usize| step.links.iter().any(|link| link.position == slot || link.velocity == slot);
+    let others = step.dynamic().into_iter().take(12).filter(|&slot| !is_linked(slot));
+    linked.chain(others.filter_map(|slot| search.first_order(slot))).collect()
+}
+
+/// The value of `slot` after one fixed time, at the program's timestep and at finer ones.
+pub fn refinement(step: &Step, slot: usize) -> Curve {
+    let flow = step.flow();
+    let steps = (flow.affordable(200_000) / 8).clamp(2, 30);
+    let end_at = |split: usize| {
+        let (dt, mut end) = (step.dt() / split as f64, f64::NAN);
+        flow.replay(&flow.start(), dt, &[], steps * split + 1, |_, state| {
+            end = state[slot];
+            true
+        });
+        (dt, end)
+    };
+    [1, 2, 4].map(end_at).to_vec()
+}
+
+struct Search<'f> {
+    flow: &'f Flow<'f>,
+    terms: Terms<'f>,
+    /// Every value again, with all velocities doubled.
+    faster: Vec<f64>,
+}
+
+impl<'f> Search<'f> {
+    fn new(flow: &'f Flow<'f>) -> Self {
+        let terms = Terms::new(flow);
+        let mut point = terms.point.clone();
+        flow.step.links.iter().for_each(|link| point[link.velocity] = 2.0 * terms.point[link.velocity]);
+        let faster = flow.view.evaluate(&flow.settled(&point, terms.step), terms.step);
+        Self { flow, terms, faster }
+    }
+
+    /// The terms that a slot gets besides its own old value. Nothing if it does not keep that.
+    fn added(&self, slot: usize) -> Option<Vec<Term>> {
+        let all = self.terms.of(self.terms.map.outputs[slot], slot);
+        let is_own = |term: &Term| term.atom == self.terms.map.input(slot) && term.power == 0.0;
+        // `v += (target - v) * 0.1` is a blend, which a fixed step makes sound.
+        let blends: Vec<Reg> =
+            all.iter().filter(|term| is_own(term) && term.factor < 0.0).map(|term| term.sum).collect();
+        let kept: f64 = all.iter().filter(|term| is_own(term)).map(|term| term.factor).sum();
+        let total: f64 = all
+            .iter()
+            .filter(|term| term.power == 0.0 && self.terms.map.is_varying(term.atom))
+            .map(|term| term.factor)
+            .sum();
+        let is_mix = |term: &Term| {
+            term.power == 0.0
+                && (blends.contains(&term.sum)
+                    || kept < 1.0 && (close(total, 1.0, 1e-9) || self.has_factor(term, 1.0 - kept)))
+        };
+        (kept > 0.0).then(|| all.iter().filter(|term| !is_own(term) && !is_mix(term)).copied().collect())
+    }
+
+    fn has_factor(&self, term: &Term, factor: f64) -> bool {
+        close(term.factor.abs(), factor, 1e-9)
+            || self.terms.map.operands(term.atom).any(|reg| close(self.terms.values[reg], factor, 1e-9))
+    }
+
+    /// Whether it acts all the time, as a force does and an impulse, a bounce or noise does not.
+    fn is_steady(&self, term: &Term) -> bool {
+        let (step, map) = (self.flow.step, self.terms.map);
+        let sources = map.upstream([term.atom]);
+        let is_drawn = |reg: Reg| map.insts[reg].op == Op::Random && map.pass.contains(&map.insts[reg].node);
+        let is_noise = step.tape.origin(map.insts[term.atom].node).contains(Origin::RANDOM)
+            && (0..map.inputs.start).any(|reg| sources[reg] && is_drawn(reg));
+        let is_gated = || {
+            self.flow.step.binding_guards(self.flow.view).iter().any(|&guard| {
+            let site = |reg: Reg| step.tape.node(map.insts[reg].node).site;
+            let (guard, sum) = (site(guard), site(term.sum));
+            let module = step.program.module(sum.module());
+            let decides = |id| matches!(module.kind(id), crate::ir::ExprKind::If { condition, .. } if module.expr(*condition).span.contains(step.program.span(guard)));
+            guard.module() == sum.module() && module.ancestors(sum.expr()).any(decides)
+        })
+        };
+        !is_noise && step.share_of_passes(step.tape.node(map.insts[term.sum].node).site) > 0.95 && !is_gated()
+    }
+
+    fn is_proportional_to_velocity(&self, term: &Term) -> bool {
+        close(self.faster[term.atom], 2.0 * self.terms.values[term.atom], 1e-3)
+    }
+
+    fn pair(&self, link: &Link) -> Option<Mismatch> {
+        let (kicks, drifts) = (self.added(link.velocity)?, self.added(link.position)?);
+        let mismatch = |slot: usize, term: &Term, expected: f64| Mismatch {
+            slot,
+            shown_in: link.position,
+            sum: term.sum,
+            power: term.power,
+            expected,
+        };
+        let is_drift = |term: &&Term| self.terms.versions[term.atom] == Some(link.velocity);
+        // A velocity may be kept in distance per step, so only the two powers together must make 2.
+        let expected = 2.0 - link.power;
+        if link.power != 1.0 {
+            let drift = drifts.iter().find(is_drift).or(drifts.first())?;
+            let is_scaled_once =
+                kicks.iter().any(|term| term.power == 1.0) && kicks.iter().all(|term| term.power != expected);
+            return is_scaled_once
+                .then(|| Mismatch { power: link.power, ..mismatch(link.position, drift, 1.0) });
+        }
+        let has_jerk = drifts.iter().any(|term| term.power == 3.0);
+        let is_wrong = |term: &&Term| match term.power {
+            0.0 => !self.is_proportional_to_velocity(term) && !self.is_stored(term),
+            2.0 | 3.0 => !has_jerk && self.is_scaled_twice(term, &kicks),
+            _ => false,
+        };
+        if let Some(term) = kicks.iter().filter(is_wrong).take(4).find(|term| self.is_steady(term)) {
+            return Some(mismatch(link.velocity, term, expected));
+        }
+        let is_force =
+            |term: &Term| kicks.iter().any(|kick| kick.power == 1.0 && self.is_same_force(kick, term));
+        let wrong = drifts
+            .iter()
+            .find(|term| !is_drift(term) && [1.0, 3.0].contains(&term.power) && is_force(term))?;
+        kicks.iter().all(|kick| kick.power != 0.0).then(|| mismatch(link.position, wrong, 2.0))
+    }
+
+    /// A stored term may have been scaled when it was stored.
+    fn is_stored(&self, term: &Term) -> bool {
+        let roles = &self.flow.step.roles;
+        self.terms.map.slot_at(term.atom).is_some_and(|slot| {
+            roles[slot] != Role::Cache && self.flow.step.links.iter().all(|link| link.position != slot)
+        })
+    }
+
+    /// A method of higher order has such terms too, but then they stand beside the plain one.
+    fn is_scaled_twice(&self, term: &Term, kicks: &[Term]) -> bool {
+        let is_plain = |other: &Term| other.power == 1.0;
+        let is_partner = |other: &Term| is_plain(other) && other.atom == term.atom;
+        let is_staged = super::order::stages(&self.terms, self.flow.step.links[0].velocity).len() > 1;
+        !kicks.iter().any(is_plain)
+            || !is_staged
+                && !kicks.iter().any(is_partner)
+                && self.is_proportional_to_velocity(term)
+                && self.terms.versions[term.atom].is_none()
+    }
+
+    fn is_same_force(&self, a: &Term, b: &Term) -> bool {
+        let map = self.terms.map;
+        let cores = |term: &Term| -> Vec<Reg> {
+            let sources = map.upstream([term.atom]);
+            let timed = map.downstream(self.flow.view.clock.iter().copied());
+            let before = map.upstream(self.flow.view.clock.iter().copied());
+            (0..map.inputs.start)
+                .filter(|&reg| {
+                    sources[reg]
+                        && !timed[reg]
+                        && !before[reg]
+                        && map.insts[reg].op == Op::Literal
+                        && ![0.5, 2.0].contains(&map.recorded[reg])
+                })
+                .collect()
+        };
+        a.atom == b.atom
+            || !map.is_varying(a.atom)
+                && !map.is_varying(b.atom)
+                && !cores(a).is_empty()
+                && cores(a) == cores(b)
+    }
+
+    /// `2 * x - prev + a * dt^2`. Constraints may follow it, so it is found from `prev` onwards.
+    fn two_level(&self, link: &Link) -> Option<Mismatch> {
+        let (map, values) = (self.terms.map, &self.terms.values);
+        let users = map.users();
+        let is_linear = |reg: &Reg| {
+            let inst = map.insts[*reg];
+            inst.live
+                && (matches!(inst.op, Op::Add | Op::Sub | Op::Neg | Op::Convert)
+                    || matches!(inst.op, Op::Mul | Op::Div)
+                        && !(map.is_varying(inst.a) && map.is_varying(inst.b)))
+        };
+        let chain = std::iter::successors(Some(map.input(link.velocity)), |&reg| {
+            users[reg].iter().copied().find(is_linear)
+        });
+        let is_position = |reg: &Reg| {
+            close(values[*reg], values[map.input(link.position)], 1e-2)
+                && matches!(map.insts[*reg].op, Op::Add | Op::Sub)
+        };
+        let root = chain.take(12).skip_while(|reg| !is_position(reg)).take_while(is_position).last()?;
+        let is_level = |term: &Term| {
+            [Some(link.position), Some(link.velocity)].contains(&map.slot_at(term.atom)) && term.power == 0.0
+        };
+        let all = self.terms.of(root, link.position);
+        let is_wrong = |term: &&Term| {
+            [1.0, 3.0].contains(&term.power) && !is_level(term) && !self.is_proportional_to_velocity(term)
+        };
+        // Drag on `x - prev` splits into two terms of first order, which cancel.
+        let is_drag = |term: &Term| {
+            all.iter()
+                .any(|other| other.power == term.power && map.slot_at(other.atom) == Some(link.velocity))
+                && map.is_varying(term.atom)
+        };
+        let wrong = all.iter().filter(is_wrong).find(|term| !is_drag(term) && self.is_steady(term))?;
+        Some(Mismatch {
+            slot: link.position,
+            shown_in: link.position,
+            sum: wrong.sum,
+            power: wrong.power,
+            expected: 2.0,
+        })
+    }
+
+    /// One sum in which some terms have the timestep and another does not.
+    fn first_order(&self, slot: usize) -> Option<Mismatch> {
+        let added = self.added(slot)?;
+        let is_other_state = |term: &Term| self.terms.versions[term.atom].is_some();
+        let is_beside_a_rate = |term: &Term| {
+            let site = |term: &Term| self.flow.step.tape.node(self.terms.map.insts[term.sum].node).site;
+            let statement = |term: &Term| {
+                let module = self.flow.step.program.module(site(term).module());
+                module.ancestors(site(term).expr()).find(|&id| {
+                    matches!(
+                        module.kind(id),
+                        crate::ir::ExprKind::Assign { .. } | crate::ir::ExprKind::Update { .. }
+                    )
+                })
+            };
+            added.iter().any(|other| {
+                other.power == 1.0
+                    && site(other).module() == site(term).module()
+                    && statement(other) == statement(term)
+            })
+        };
+        let is_source =
+            |term: &Term| self.flow.step.drivers.is_empty() || self.terms.map.is_varying(term.atom);
+        let wrong = added.iter().find(|term| {
+            term.power == 0.0
+                && !is_other_state(term)
+                && is_source(term)
+                && is_beside_a_rate(term)
+                && self.is_steady(term)
+        })?;
+        Some(Mismatch { slot, shown_in: slot, sum: wrong.sum, power: 0.0, expected: 1.0 })
+    }
+}
