@@ -1,12 +1,15 @@
 //! The rules: each turns measurements into findings, whichever language the code is in.
-#![allow(unused_variables)]
 
+mod analysis;
 pub mod catalogue;
+mod draft;
 mod finding;
+mod locate;
+mod registry;
+mod wording;
 
+pub use analysis::analyze;
 pub use finding::*;
-
-use crate::ir::{ModuleId, Program};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -32,9 +35,4 @@ pub struct Analysis {
     pub findings: Vec<Finding>,
     /// The calls and syntax that stopped a run or clouded a step, once each.
     pub obstacles: Vec<String>,
-}
-
-/// Judges the steps that the `focus` modules take part in. Findings may lie in any module.
-pub fn analyze(program: &Program, focus: &[ModuleId], options: &Options) -> Analysis {
-    Analysis::default()
 }

@@ -3,12 +3,12 @@
 mod differential_python;
 mod differential_rust;
 mod generated_rust;
+mod language;
 mod measuring;
 mod mutation;
 mod rule_fixtures;
 mod rule_pages;
+mod sandbox;
 mod support;
 mod sweep;
 mod systems;
-mod language;
-mod sandbox;

@@ -22,7 +22,8 @@ fn faults(language: Language, text: &str) -> (Arc<SourceFile>, Vec<Diagnostic>) 
 fn remaining(language: Language, text: &str) -> (Vec<u32>, Vec<String>) {
     let (source, mut found) = faults(language, &text.replace("IGNORE", IGNORE));
     apply(&source, &mut found, |_| true);
-    let (faults, complaints): (Vec<_>, Vec<_>) = found.into_iter().partition(|each| each.finding.rule == RULE);
+    let (faults, complaints): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|each| each.finding.rule == RULE);
     let lines = faults.iter().map(|each| each.start().line).collect();
     (lines, complaints.into_iter().map(|each| each.finding.message).collect())
 }
@@ -51,7 +52,10 @@ fn python_scopes() {
 fn rust_scopes() {
     let samples: &[(&str, &[u32])] = &[
         ("FAULT; // IGNORE\nFAULT; /* IGNORE */\nFAULT;", &[3]),
-        ("// IGNORE\n/// Doc.\n#[inline]\nfn f<'a, T>(x: &'a T)\nwhere\n    T: Copy,\n{\nFAULT\n}\nFAULT", &[10]),
+        (
+            "// IGNORE\n/// Doc.\n#[inline]\nfn f<'a, T>(x: &'a T)\nwhere\n    T: Copy,\n{\nFAULT\n}\nFAULT",
+            &[10],
+        ),
         ("// IGNORE\nlet x = a\n    .map(FAULT);\nFAULT;", &[4]),
         ("all(|b| {\n    // IGNORE\n    FAULT;\n    FAULT;\n});", &[4]),
         ("// IGNORE\nfn f() { ('{', '\"', '\\'', r#\"{\"\"#, FAULT) /* { /* */ { */ }\nFAULT", &[3]),
@@ -66,8 +70,14 @@ fn rust_scopes() {
 #[test]
 fn comments_that_silence_nothing_are_reported() {
     let complaints = |text| remaining(Language::Python, text).1;
-    assert_eq!(complaints("FAULT # physlint: ignore[axis-slip, energy-drift]"), ["unused suppression of `axis-slip`"]);
-    assert_eq!(complaints("# physlint: ignore[energy-drif]"), ["unknown rule `energy-drif`; did you mean `energy-drift`?"]);
+    assert_eq!(
+        complaints("FAULT # physlint: ignore[axis-slip, energy-drift]"),
+        ["unused suppression of `axis-slip`"]
+    );
+    assert_eq!(
+        complaints("# physlint: ignore[energy-drif]"),
+        ["unknown rule `energy-drif`; did you mean `energy-drift`?"]
+    );
     assert_eq!(complaints("FAULT # physlint: ignore"), ["this suppression names no rule"]);
     assert!(complaints("x # physlint: ignore[axis-slip, unused-suppression]").is_empty());
 }

@@ -1,0 +1,157 @@
+//! A finding in the making, and the standard of evidence that gives it its verdict.
+
+use super::locate::{location, statement};
+use super::wording::number;
+use super::{Finding, Options, Plot, Severity, Verdict};
+use crate::ir::{Program, Site};
+use crate::probe::stability::{self, Stability};
+use crate::step::drive::Run;
+use crate::step::{Footing, Step};
+use std::cell::OnceCell;
+
+/// What a rule is given: one run, and the steps found in it.
+pub struct Context<'r> {
+    pub program: &'r Program,
+    pub options: &'r Options,
+    pub run: &'r Run,
+    pub steps: &'r [Step<'r>],
+    /// For each step. Three rules share this measurement.
+    stability: Vec<OnceCell<Option<Stability>>>,
+}
+
+impl<'r> Context<'r> {
+    pub fn new(program: &'r Program, options: &'r Options, run: &'r Run, steps: &'r [Step<'r>]) -> Self {
+        Self { program, options, run, steps, stability: vec![OnceCell::new(); steps.len()] }
+    }
+
+    pub fn stability(&self, step: &Step) -> Option<&Stability> {
+        let index = self.steps.iter().position(|known| std::ptr::eq(known.run, step.run))?;
+        let measure = || (step.timestep.is_some() && !step.has_substeps).then(|| stability::measure(step))?;
+        self.stability[index].get_or_init(measure).as_ref()
+    }
+}
+
+/// What a measurement needs in order to count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Claim {
+    /// It holds for any values, as a missing 1/2 does.
+    AnyValues,
+    /// It holds for these magnitudes, so they must be the project's own.
+    Magnitudes,
+}
+
+pub struct Draft {
+    pub finding: Finding,
+    /// The exact expressions at fault, most telling first, for a repair to start from.
+    pub clues: Vec<Site>,
+    /// The slots of the step that it explains.
+    pub slots: Vec<usize>,
+    /// Whether the fault stands on data flow alone, so that it keeps its level unconfirmed.
+    pub is_established: bool,
+}
+
+impl Draft {
+    /// A finding on the statement around `site`. The registry fills in its rule and level.
+    pub fn new(program: &Program, site: Site, message: impl Into<String>) -> Self {
+        let finding = Finding {
+            rule: "",
+            severity: Severity::Info,
+            verdict: Verdict::Unconfirmed,
+            at: location(program, statement(program, site)),
+            message: message.into(),
+            label: String::new(),
+            related: Vec::new(),
+            evidence: Vec::new(),
+            help: String::new(),
+            reason: None,
+            assumptions: Vec::new(),
+            measurements: Vec::new(),
+            plots: Vec::new(),
+            fix: None,
+        };
+        Self { finding, clues: vec![site], slots: Vec::new(), is_established: false }
+    }
+
+    /// A place that the run shows to be sound, for the reason given.
+    pub fn sound(program: &Program, site: Site, reason: impl Into<String>) -> Self {
+        let mut draft = Self::new(program, site, reason);
+        draft.finding.reason = Some(draft.finding.message.clone());
+        draft.finding.verdict = Verdict::Refuted;
+        draft
+    }
+
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.finding.label = label.into();
+        self
+    }
+
+    pub fn evidence(mut self, evidence: impl Into<String>) -> Self {
+        self.finding.evidence.push(evidence.into());
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.finding.help = help.into();
+        self
+    }
+
+    pub fn measured(mut self, key: &'static str, value: impl Into<Option<f64>>) -> Self {
+        self.finding
+            .measurements
+            .extend(value.into().filter(|value| value.is_finite()).map(|value| (key, value)));
+        self
+    }
+
+    pub fn related(mut self, program: &Program, site: impl Into<Option<Site>>, label: &str) -> Self {
+        let at = site.into().map(|site| location(program, site));
+        let is_apart = |at: &super::Location| {
+            at.module != self.finding.at.module || !self.finding.at.span.contains(at.span)
+        };
+        let related = at.filter(is_apart).map(|at| (at, label.to_owned()));
+        self.finding.related.extend(related);
+        self
+    }
+
+    pub fn plot(mut self, plot: Plot) -> Self {
+        self.finding.plots.extend(Some(plot).filter(|plot| !plot.series.is_empty()));
+        self
+    }
+
+    pub fn clue(mut self, site: impl Into<Option<Site>>) -> Self {
+        self.clues.extend(site.into());
+        self
+    }
+
+    pub fn explains(mut self, slots: &[usize]) -> Self {
+        self.slots.extend(slots);
+        self
+    }
+
+    pub fn established(mut self) -> Self {
+        self.is_established = true;
+        self
+    }
+
+    /// The run showed the fault. That confirms it only if the run can be trusted for this claim.
+    pub fn shown(mut self, footing: &Footing, claim: Claim) -> Self {
+        let values = footing.assumed.iter().map(|(name, value)| format!("{name} = {}", number(*value)));
+        self.finding.assumptions = values.chain(footing.guesses.iter().cloned()).collect();
+        self.finding.reason =
+            footing.clouded.clone().or_else(|| made_up(footing).filter(|_| claim == Claim::Magnitudes));
+        self.finding.verdict =
+            if self.finding.reason.is_none() { Verdict::Confirmed } else { Verdict::Unconfirmed };
+        self
+    }
+}
+
+fn made_up(footing: &Footing) -> Option<String> {
+    let Some((first, _)) = footing.assumed.first() else {
+        return footing.guesses.first().map(|guess| format!("the run had to assume that {guess}"));
+    };
+    let names: Vec<String> = footing.assumed.iter().take(4).map(|(name, _)| format!("`{name}`")).collect();
+    let more = if footing.assumed.len() > names.len() { " and more" } else { "" };
+    Some(format!(
+        "the project does not give {}{more}; add a line such as `\"{first}\" = ...` under `[values]` in the settings",
+        names.join(", ")
+    ))
+}

@@ -1,0 +1,36 @@
+//! A damping term that feeds the motion.
+
+use crate::probe::damping::{self, Fault};
+use crate::rules::draft::{Claim, Context, Draft};
+use crate::rules::wording::number;
+use crate::step::Step;
+
+pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    let Some(damper) = step.is_physical().then(|| damping::measure(step)).flatten() else {
+        return Vec::new();
+    };
+    let site = step.site_in(&damper.view, damper.at);
+    let (message, help) = match damper.fault {
+        None => {
+            return vec![Draft::sound(
+                context.program,
+                site,
+                "the term does not feed the motion at every amplitude",
+            )];
+        }
+        Some(Fault::WrongSign) => {
+            ("this damping term has the wrong sign: it adds energy", "make the term oppose the velocity")
+        }
+        Some(Fault::OnSum) => (
+            "this damper acts on the sum of two velocities",
+            "use their difference, so that moving together costs nothing",
+        ),
+    };
+    let slots = [damper.link.velocity, damper.link.position];
+    let draft = Draft::new(context.program, site, message)
+        .label("pushes along the motion")
+        .evidence(format!("as the step goes to zero, it speeds {} up by {} of itself a second, at small and large amplitudes alike", step.slot_name(slots[0]), number(damper.rate)))
+        .help(help)
+        .measured("growth_rate", damper.rate);
+    vec![draft.explains(&slots).shown(&step.footing(&damper.view, &slots), Claim::AnyValues)]
+}

@@ -1,0 +1,84 @@
+//! Forward Euler on something that oscillates or orbits.
+
+use crate::probe::euler::{self, Outcome, Pumping};
+use crate::probe::quaternion;
+use crate::rules::Plot;
+use crate::rules::draft::{Claim, Context, Draft};
+use crate::rules::wording::{factor, number, percent, signed_percent};
+use crate::step::numeric::largest;
+use crate::step::{Length, Step};
+
+const TOLERATED: f64 = 1e-3;
+
+pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    let Some(outcome) = (step.is_physical() && !step.has_substeps).then(|| euler::measure(step)).flatten()
+    else {
+        return Vec::new();
+    };
+    let sound =
+        |slot: usize, reason: String| vec![Draft::sound(context.program, step.update_site(slot), reason)];
+    match outcome {
+        Outcome::Staggered { slot } => {
+            sound(slot, "the step does not advance everything from the old state".to_owned())
+        }
+        Outcome::NoOscillation { slot } => sound(slot, "nothing here oscillates or orbits".to_owned()),
+        Outcome::Forward(found) if found.is_outweighed || found.gained <= 0.0 => {
+            sound(found.slot, "damping outweighs the energy that the method adds".to_owned())
+        }
+        Outcome::Forward(found) if found.gained < TOLERATED && matches!(step.length(), Length::Known(_)) => {
+            sound(found.slot, format!("the whole run gains only {} in energy", percent(found.gained)))
+        }
+        // A quaternion's length is its own rule's concern.
+        Outcome::Forward(found)
+            if quaternion::find(step).iter().any(|orientation| orientation.slots.contains(&found.slot)) =>
+        {
+            Vec::new()
+        }
+        Outcome::Forward(found) => report(context, step, found).into_iter().collect(),
+    }
+}
+
+fn report(context: &Context, step: &Step, found: Pumping) -> Option<Draft> {
+    let footing = step.footing(&step.base, &found.slots);
+    // An integrator that takes any right-hand side is deliberate.
+    if footing.assumed.iter().any(|(name, _)| name.contains('(')) && context.run.from_harness {
+        return None;
+    }
+    let help = match found.verlet.as_slice() {
+        _ if step.links.is_empty() => {
+            "use a method of higher order, such as RK4 or the implicit midpoint rule".to_owned()
+        }
+        [] => "update the velocity first and move with the new velocity (semi-implicit Euler)".to_owned(),
+        energies => format!(
+            "update the velocity first and move with the new one; velocity Verlet at this step keeps the energy within {}",
+            percent(largest(energies.iter().map(|point| point.1)))
+        ),
+    };
+    let claim = if found.verlet.is_empty() { Claim::Magnitudes } else { Claim::AnyValues };
+    let site = step.update_site(found.slot);
+    let kick = step
+        .links
+        .iter()
+        .find(|link| link.position == found.slot)
+        .map(|link| step.update_site(link.velocity));
+    let draft = Draft::new(context.program, site, "forward Euler pumps energy into this oscillation")
+        .label(format!("advances from the old state: grows {} a step", factor(found.growth_per_step)))
+        .evidence(format!(
+            "the energy changes by {} in {} steps of {} = {}",
+            signed_percent(found.gained),
+            number(found.steps),
+            step.dt_name(),
+            number(step.dt())
+        ))
+        .help(help)
+        .measured("dt", step.dt())
+        .measured("growth_per_step", found.growth_per_step)
+        .measured("energy_change", found.gained)
+        .plot(
+            Plot::new("Energy gained", "step", "share of the energy exchanged")
+                .with("as written", found.energy)
+                .with("velocity Verlet", found.verlet),
+        )
+        .clue(kick);
+    Some(draft.explains(&found.slots).shown(&footing, claim))
+}

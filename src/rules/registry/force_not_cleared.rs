@@ -1,0 +1,34 @@
+//! A force accumulator that is never reset.
+
+use crate::probe::accumulator;
+use crate::rules::Plot;
+use crate::rules::draft::{Claim, Context, Draft};
+use crate::rules::wording::number;
+use crate::step::Step;
+
+pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    let Some(link) = step.links.first().filter(|_| step.is_physical()) else { return Vec::new() };
+    let Some(found) = accumulator::find(step) else {
+        return vec![Draft::sound(
+            context.program,
+            step.update_site(link.velocity),
+            "the force starts afresh in each step",
+        )];
+    };
+    let (name, readings) = (step.slot_name(found.slot), found.frozen.map(number).join(", "));
+    let series =
+        step.series(found.slot).into_iter().take(60).enumerate().map(|(pass, force)| (pass as f64, force));
+    let draft = Draft::new(
+        context.program,
+        step.site_in(&step.base, found.at),
+        format!("{name} is added to in every step and never reset"),
+    )
+    .label("keeps the forces of all earlier steps")
+    .evidence(format!("with the state held still it reads {readings} in successive steps"))
+    .help("set it to zero after it is used, or at the start of each step")
+    .related(context.program, step.update_site(found.link.velocity), "used here")
+    .measured("force_per_step", found.frozen[0])
+    .plot(Plot::new("The stored force", "step", "force").with("as written", series.collect()));
+    let slots = [found.slot, found.link.velocity, found.link.position];
+    vec![draft.explains(&slots).shown(&step.footing(&step.base, &slots), Claim::AnyValues)]
+}

@@ -1,0 +1,57 @@
+//! A constant timestep that nothing ties to the limit that it is close to.
+
+use super::instability;
+use crate::probe::stability::{self, Cause};
+use crate::rules::Verdict;
+use crate::rules::draft::{Context, Draft};
+use crate::rules::wording::number;
+use crate::step::Step;
+
+pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    let is_timed = |found: &&stability::Stability| {
+        step.is_physical()
+            || found.cause == Cause::Grid
+                && step.timestep.as_ref().is_some_and(|timestep| step.names.first(timestep.node).is_some())
+    };
+    let Some(found) =
+        context.stability(step).filter(is_timed).filter(|found| !found.is_unstable && !step.dt_varies)
+    else {
+        return Vec::new();
+    };
+    let (site, dt, name) = (step.update_site(found.culprit), found.view.dt, step.dt_name());
+    if stability::timestep_is_tied(step) {
+        return vec![instability::with_figures(
+            Draft::sound(
+                context.program,
+                site,
+                "the timestep is derived from, or checked against, the system's own constants",
+            ),
+            found,
+        )];
+    }
+    let Some(limit) =
+        instability::critical_dt(found).filter(|limit| *limit < context.options.safety_factor * dt)
+    else {
+        return vec![instability::stable(context, step, found)];
+    };
+    let message = format!(
+        "the constant timestep {name} = {} is only {}x under its stability limit",
+        number(dt),
+        number(limit / dt)
+    );
+    let draft = Draft::new(context.program, site, message)
+        .label(format!("blows up from {name} = {}", number(limit)))
+        .related(context.program, step.dt_site(), "nothing ties this to the system")
+        .evidence(format!("stable for {name} < {}, so a stiffer constant or a finer grid can break it unnoticed", number(limit)))
+        .help("derive the timestep from the stiffness, period or grid spacing, or assert that it is under the limit")
+        .measured("margin", limit / dt)
+        .plot(instability::growth_plot(step, found));
+    let draft = instability::with_figures(draft, found)
+        .explains(&found.slots)
+        .shown(&step.footing(&found.view, &found.slots), instability::claim(step, found));
+    // A margin between made-up numbers says nothing.
+    Some(draft)
+        .filter(|draft| draft.finding.verdict == Verdict::Confirmed || draft.finding.assumptions.is_empty())
+        .into_iter()
+        .collect()
+}

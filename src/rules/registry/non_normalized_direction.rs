@@ -1,0 +1,48 @@
+//! An offset between positions that is used as a unit direction.
+
+use crate::probe::direction::{self, Direction, Use};
+use crate::rules::draft::{Claim, Context, Draft};
+use crate::rules::wording::{number, power_of};
+use crate::step::Step;
+
+pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    direction::find(step).iter().map(|found| judge(context, step, found)).collect()
+}
+
+fn judge(context: &Context, step: &Step, found: &Direction) -> Draft {
+    let site = step.site_in(&found.view, found.at);
+    if !found.is_faulty() {
+        return Draft::sound(context.program, site, "the offset's length is divided out")
+            .measured("distance_exponent", found.exponent);
+    }
+    let (role, result) = match found.used_as {
+        Use::Force => ("the direction of a force", "force"),
+        Use::Reflection => ("the normal of a bounce", "change of velocity"),
+        Use::Heading => ("a heading", "speed"),
+    };
+    let meant = if found.intended == 0.0 {
+        "not depend on it".to_owned()
+    } else {
+        format!("go with {}", power_of("distance", found.intended))
+    };
+    let offset = step.site_in(&found.view, found.offset);
+    let draft = Draft::new(
+        context.program,
+        site,
+        format!("an offset of length {} is used as {role} without being normalised", number(found.length)),
+    )
+    .label("also scales with the distance")
+    .related(context.program, offset, "not a unit vector")
+    .evidence(format!(
+        "the {result} goes with {}, where it should {meant}",
+        power_of("distance", found.exponent)
+    ))
+    .help("divide the offset by its length first, guarding against zero")
+    .measured("distance_exponent", found.exponent)
+    .measured("length", found.length)
+    .clue(offset);
+    draft
+        .explains(&[found.slot])
+        .established()
+        .shown(&step.footing(&found.view, &[found.slot]), Claim::AnyValues)
+}

@@ -1,0 +1,114 @@
+//! A term with the wrong power of the timestep.
+
+use crate::ir::{Site, Sym};
+use crate::probe::{quaternion, taylor, units};
+use crate::rules::Plot;
+use crate::rules::draft::{Claim, Context, Draft};
+use crate::rules::locate::function_at;
+use crate::rules::wording::{number, power_of};
+use crate::step::Step;
+use crate::step::names::Hint;
+
+pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    if let Some(draft) = untimed_turn(context, step).or_else(|| bootstrap(context, step)) {
+        return vec![draft];
+    }
+    let Some(&slot) = step.dynamic().first().filter(|_| step.is_physical()) else { return Vec::new() };
+    let found = units::find(step);
+    let Some(first) = found.first() else {
+        return vec![Draft::sound(
+            context.program,
+            step.update_site(slot),
+            "every term has the power of the timestep that it needs",
+        )];
+    };
+    let (name, dt) = (step.slot_name(first.slot), step.dt_name());
+    let message = match first.power {
+        0.0 => format!("a term is added to {name} without the timestep"),
+        power => format!(
+            "a term added to {name} goes with {} where {} belongs",
+            power_of(&dt, power),
+            power_of(&dt, first.expected)
+        ),
+    };
+    let ends = units::refinement(step, first.shown_in);
+    let values: Vec<String> = ends.iter().map(|end| number(end.1)).collect();
+    let (effect, repair) = if first.power < first.expected {
+        ("grows without limit", "multiply")
+    } else {
+        ("vanishes", "divide")
+    };
+    let slots: Vec<usize> = found.iter().flat_map(|mismatch| [mismatch.slot, mismatch.shown_in]).collect();
+    let draft = Draft::new(context.program, step.site_in(&step.base, first.sum), message)
+        .label(format!("its effect {effect} as the step is refined"))
+        .evidence(format!(
+            "after the same time, {} is {} at {dt}, {dt}/2 and {dt}/4",
+            step.slot_name(first.shown_in),
+            values.join(", ")
+        ))
+        .help(format!("{repair} the term by {}", power_of(&dt, (first.expected - first.power).abs())))
+        .measured("dt", step.dt())
+        .measured("power", first.power)
+        .measured("expected_power", first.expected)
+        .plot(Plot::new("The result after a fixed time", "timestep", "result").with("as written", ends));
+    vec![draft.explains(&slots).shown(&step.footing(&step.base, &[first.slot]), Claim::AnyValues)]
+}
+
+fn bootstrap(context: &Context, step: &Step) -> Option<Draft> {
+    let found = taylor::in_bootstrap(step).filter(|found| found.power != 2.0)?;
+    let dt = step.dt_name();
+    let message = format!(
+        "the first step's acceleration term goes with {} where {dt}^2 belongs",
+        power_of(&dt, found.power)
+    );
+    let draft = Draft::new(context.program, step.site(found.sum), message)
+        .label("starts the scheme at the wrong velocity")
+        .evidence(format!(
+            "the term is {} times the acceleration times {}",
+            number(found.share),
+            power_of(&dt, found.power)
+        ))
+        .help(format!("start with `x + v*{dt} + 0.5*a*{dt}*{dt}`"))
+        .measured("power", found.power)
+        .measured("expected_power", 2.0)
+        .clue(step.site(found.term));
+    Some(
+        draft
+            .explains(&[found.link.position])
+            .shown(&step.footing(&step.base, &[found.link.position]), Claim::AnyValues),
+    )
+}
+
+/// A quaternion's derivative is added as it is, while the timestep that was passed in goes unused.
+fn untimed_turn(context: &Context, step: &Step) -> Option<Draft> {
+    let (orientation, sum) = quaternion::find(step)
+        .into_iter()
+        .find_map(|found| found.rate_without_timestep(step).map(|sum| (found, sum)))?;
+    let site = step.site_in(&step.base, sum);
+    let dt = unused_timestep(step, site)?;
+    let draft = Draft::new(
+        context.program,
+        site,
+        format!("the quaternion turns by the same angle whatever `{dt}` is"),
+    )
+    .label(format!("`{dt}` is missing"))
+    .evidence(format!("`{dt}` is passed in, and no operation of the step depends on it"))
+    .help(format!("multiply the derivative by `{dt}`"))
+    .measured("power", 0.0)
+    .measured("expected_power", 1.0);
+    Some(
+        draft
+            .explains(&orientation.slots)
+            .shown(&step.footing(&step.base, &orientation.slots), Claim::AnyValues),
+    )
+}
+
+/// A parameter of the function that is called a timestep and that its arithmetic never reads.
+fn unused_timestep(step: &Step, site: Site) -> Option<Sym> {
+    let function = function_at(step.program, site)?;
+    let name = function.params.iter().map(|param| param.name).find(|name| Hint::Timestep.fits(name))?;
+    let is_read = |binding: &crate::sim::tape::Binding| {
+        binding.name == name && step.base.map.reg(binding.node).is_some()
+    };
+    (!step.tape.bindings.iter().any(is_read)).then_some(name)
+}

@@ -1,0 +1,48 @@
+//! A force or impulse between two bodies that makes momentum.
+
+use crate::probe::momentum::{self, Imbalance};
+use crate::rules::draft::{Claim, Context, Draft};
+use crate::rules::wording::{number, percent};
+use crate::step::Step;
+
+pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    let Some(pair) = momentum::measure(step) else { return Vec::new() };
+    let site = step.site(pair.at);
+    let Some(imbalance) = pair.imbalance else {
+        return vec![Draft::sound(context.program, site, "action and reaction balance")];
+    };
+    let (label, help) = match imbalance {
+        Imbalance::SameSign => {
+            ("both bodies are pushed the same way".to_owned(), "give the second body the opposite sign")
+        }
+        Imbalance::WrongMass { actual } => (
+            format!(
+                "they respond in the ratio {}, but their masses are in the ratio {}",
+                number(pair.ratio),
+                number(actual)
+            ),
+            "apply one force or impulse to both, each divided by its own mass, and read both velocities before changing either",
+        ),
+        Imbalance::NoMasses => (
+            "no masses make the pairs of three bodies agree".to_owned(),
+            "check which body's mass each term uses",
+        ),
+        Imbalance::Overwritten => (
+            "the forces of earlier pairs are dropped".to_owned(),
+            "add to the force with `+=`, and zero it before the loop",
+        ),
+        Imbalance::MovedEarly => (
+            "later bodies see this one already moved".to_owned(),
+            "compute all forces first, then move all bodies",
+        ),
+    };
+    let draft = Draft::new(context.program, site, "this pair interaction does not conserve momentum")
+        .label(label)
+        .evidence(format!(
+            "with one pair taken alone, {} of the momentum exchanged comes from nowhere",
+            percent(pair.made)
+        ))
+        .help(help)
+        .measured("momentum_error", pair.made);
+    vec![draft.explains(&pair.slots).shown(&step.footing(&pair.view, &pair.slots), Claim::AnyValues)]
+}

@@ -1,0 +1,64 @@
+//! Numbers as a message gives them.
+
+use super::{Axis, Plot, Series};
+use crate::probe::Curve;
+
+/// Three significant digits, without needless zeros.
+pub fn number(value: f64) -> String {
+    if value == 0.0 || !value.is_finite() {
+        return (value + 0.0).to_string();
+    }
+    let magnitude = value.abs().log10().floor() as i32;
+    if !(-4..6).contains(&magnitude) {
+        return format!("{value:.2e}").replace(".00e", "e");
+    }
+    let text = format!("{value:.*}", (2 - magnitude).max(0) as usize);
+    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+}
+
+/// A factor, with enough digits to tell it from one.
+pub fn factor(value: f64) -> String {
+    let digits = (2.0 - (value - 1.0).abs().log10().floor()).clamp(2.0, 9.0);
+    if value < 100.0 && value != 1.0 {
+        format!("{value:.*}x", digits as usize)
+    } else {
+        format!("{}x", number(value))
+    }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{}%", number(100.0 * share))
+}
+
+pub fn signed_percent(share: f64) -> String {
+    format!("{}{}", if share >= 0.0 { "+" } else { "" }, percent(share))
+}
+
+pub fn power_of(name: &str, power: f64) -> String {
+    if power == 1.0 { name.to_owned() } else { format!("{name}^{}", number(power)) }
+}
+
+impl Plot {
+    pub(super) fn new(title: &str, x: &str, y: &str) -> Self {
+        let axis = |label: &str| Axis { label: label.to_owned(), logarithmic: false };
+        Self { title: title.to_owned(), x: axis(x), y: axis(y), ..Self::default() }
+    }
+
+    pub(super) fn with(mut self, name: &str, mut points: Curve) -> Self {
+        points.retain(|point| point.0.is_finite() && point.1.is_finite());
+        if points.len() > 1 {
+            self.series.push(Series { name: name.to_owned(), points });
+        }
+        self
+    }
+
+    pub(super) fn mark(mut self, name: &str, x: f64) -> Self {
+        self.marks.push((name.to_owned(), x));
+        self
+    }
+
+    pub(super) fn logarithmic(mut self) -> Self {
+        (self.x.logarithmic, self.y.logarithmic) = (true, true);
+        self
+    }
+}
