@@ -19,7 +19,7 @@ mod text;
 mod time;
 
 use super::{Fill, Library};
-use crate::ir::{Sym, Type};
+use crate::ir::{SequenceKind, Sym, Type};
 use crate::sim::value::{Args, Value};
 use crate::sim::{Machine, Outcome};
 use crate::source::Language;
@@ -118,6 +118,9 @@ fn method(m: &mut Machine, receiver: &Value, call: &Call) -> Answer {
         Value::Int(number) => integer::method(m, *number, call)?,
         Value::Bool(holds) => option::of_bool(m, *holds, call)?,
         Value::Str(text) => text::method(m, receiver, text, call)?,
+        Value::List(list) if list.kind() == SequenceKind::Tuple => {
+            return convert::method(m, receiver, &plain, call);
+        }
         Value::List(list) => sequence::method(m, list, call)?,
         Value::Dict(dict) => map::method(m, dict, call)?,
         Value::Range(range) => iterator::of_range(m, receiver, range, call)?,
