@@ -155,3 +155,31 @@ impl Run {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_changed_meanwhile_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.py");
+        let content = |bytes: &[u8]| Content {
+            bytes: bytes.to_vec(),
+            source: Arc::new(SourceFile::from_bytes(&path, bytes).unwrap()),
+        };
+        let change = Change {
+            path: path.clone(),
+            before: content(b"x = 1"),
+            after: content(b"x = 2"),
+            repaired: Vec::new(),
+        };
+        assert_eq!(source::rewrite(&change.before.source, b"x = 3", &[]), Err(RewriteError::Changed));
+        std::fs::write(&path, "x = 3").unwrap();
+        assert!(change.write().is_err());
+        assert_eq!(std::fs::read(&path).unwrap(), b"x = 3");
+        std::fs::write(&path, "x = 1").unwrap();
+        change.write().unwrap();
+        assert_eq!(std::fs::read(&path).unwrap(), b"x = 2");
+    }
+}

@@ -1,0 +1,10 @@
+//! The commands as a user meets them: flags, files, settings, formats and repairs.
+
+mod adoption;
+mod cargo;
+mod files;
+mod fix;
+mod formats;
+mod server;
+mod settings;
+mod usage;
