@@ -71,8 +71,10 @@ impl<'p> Inputs<'_, 'p> {
         m.nested(|m| match ty {
             Type::Float(width) => Ok(self.number(m, *width, want.name)),
             Type::Int(ty) => Ok(self.invent_integer(m, *ty, want)),
-            // An item's flag tends to pin or hide it, and any other flag to switch the work on.
-            Type::Bool => Ok(Value::Bool(!want.name.contains('.'))),
+            Type::Bool => {
+                let field = want.name.rsplit('.').next().unwrap_or_default();
+                Ok(Value::Bool(usage::enables(m.program, field.into()).unwrap_or(false)))
+            }
             Type::Str => Ok(Value::str(want.name)),
             Type::Ref { to, .. } => self.invent(m, to, want),
             Type::Function { returns, .. } => Ok(test_equation(want.name, returns)),

@@ -171,3 +171,26 @@ fn is_count_of(module: &Module, bound: ExprId, name: Sym) -> bool {
         _ => false,
     }
 }
+
+/// The value of a flag of this name under which the program does more work rather than less.
+pub fn enables(program: &Program, name: Sym) -> Option<bool> {
+    let vote = |module: &Module, kind: &ExprKind| {
+        let &ExprKind::If { condition, then, .. } = kind else { return 0 };
+        let (flag, is_negated) = match *module.kind(module.peel(condition)) {
+            ExprKind::Unary(_, inner) => (inner, true),
+            _ => (condition, false),
+        };
+        if place(module, flag).is_none_or(|place| place.last() != Some(&name)) {
+            return 0;
+        }
+        let only = match module.kind(then) {
+            ExprKind::Block(statements) => statements.first().copied().unwrap_or(then),
+            _ => then,
+        };
+        let skips = matches!(module.kind(only), ExprKind::Continue(_) | ExprKind::Return(_));
+        let sign = if skips == is_negated { 1 } else { -1 };
+        if skips { 4 * sign } else { sign }
+    };
+    let votes = program.modules.iter().flat_map(|module| module.exprs.iter().map(|expr| vote(module, &expr.kind)));
+    Some(votes.sum::<i64>()).filter(|&sum| sum != 0).map(|sum| sum > 0)
+}
