@@ -2,7 +2,7 @@
 
 use crate::ir::{ModuleId, Program, Site};
 use crate::model::Nominee;
-use crate::sim::tape::{EventKind, LoopRun, NodeId, Tape};
+use crate::sim::tape::{EventKind, NodeId, Tape};
 use rustc_hash::FxHashSet;
 
 /// A loop with fewer passes shows no step.
@@ -16,16 +16,16 @@ impl Coverage {
     pub fn of(tape: &Tape) -> Self {
         let mut sites = FxHashSet::default();
         for run in tape.loops.iter().filter(|run| run.starts.len() >= FEWEST_PASSES) {
-            note_carried(tape, run, &mut sites);
+            note_carried(tape, &run.starts, run.end, &mut sites);
         }
         let inversions = tape.events.iter().filter(|event| matches!(event.kind, EventKind::Inversion(_)));
         sites.extend(inversions.filter(|event| event.in_loop.is_some()).map(|event| event.site));
         Self(sites)
     }
 
-    pub fn of_loop(tape: &Tape, run: &LoopRun) -> Self {
+    pub fn of_passes(tape: &Tape, starts: &[NodeId], end: NodeId) -> Self {
         let mut sites = FxHashSet::default();
-        note_carried(tape, run, &mut sites);
+        note_carried(tape, starts, end, &mut sites);
         Self(sites)
     }
 
@@ -40,6 +40,11 @@ impl Coverage {
         Self(sites)
     }
 
+    pub fn with(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -50,13 +55,13 @@ impl Coverage {
     }
 }
 
-fn note_carried(tape: &Tape, run: &LoopRun, sites: &mut FxHashSet<Site>) {
-    let Some(&first) = run.starts.first() else { return };
-    let mut carried = vec![false; run.end.saturating_sub(first) as usize];
-    let ends = run.starts.iter().skip(1).chain([&run.end]);
+fn note_carried(tape: &Tape, starts: &[NodeId], last: NodeId, sites: &mut FxHashSet<Site>) {
+    let Some(&first) = starts.first() else { return };
+    let mut carried = vec![false; last.saturating_sub(first) as usize];
+    let ends = starts.iter().skip(1).chain([&last]);
     let mut last_site = None;
-    for (&start, &end) in run.starts.iter().zip(ends) {
-        for id in start..end.min(run.end) {
+    for (&start, &end) in starts.iter().zip(ends) {
+        for id in start..end.min(last) {
             let node = tape.node(id);
             let is_carried = |operand: u32| {
                 operand >= first

@@ -4,7 +4,7 @@
 //! the same findings alone as with its project. Nominees that choose the same run share it.
 
 use super::coverage::{Coverage, FEWEST_PASSES};
-use super::harness::{Harness, Role, Style, has_loop, role, takes_callback};
+use super::harness::{Harness, Role, Style, role, takes_callback};
 use super::{Entry, Run, run, shrink};
 use crate::ir::{ModuleId, Program};
 use crate::model::{Model, Nominee, Promise, RoutineId};
@@ -16,6 +16,8 @@ use rustc_hash::FxHashMap;
 const MOST_DRIVERS: usize = 3;
 /// How many callers up a harness may start.
 const MOST_CALLERS: usize = 3;
+/// In a program of more bytes than this, only a strong nominee gets a harness.
+const LARGE: usize = 200_000;
 
 /// Makes the runs that exercise the likely steps of the `focus` modules, one at a time.
 pub fn explore(program: &Program, focus: &[ModuleId], options: &RunOptions, visit: &mut dyn FnMut(Run)) {
@@ -24,15 +26,17 @@ pub fn explore(program: &Program, focus: &[ModuleId], options: &RunOptions, visi
         Explorer { model: &model, options, visit, done: Default::default(), plans: Default::default() };
     let nominees = model.nominees(focus);
     let by_drivers: Vec<_> = nominees.iter().map(|(id, nominee)| explorer.drive(*id, nominee)).collect();
+    let bytes: usize = program.modules.iter().map(|module| module.source.text.len()).sum();
+    let least = if bytes > LARGE { Promise::Strong } else { Promise::Fair };
     for ((id, nominee), is_settled) in nominees.iter().zip(by_drivers) {
-        if nominee.promise >= Promise::Fair {
+        if nominee.promise >= least {
             explorer.harness(*id, nominee, is_settled);
         }
     }
 }
 
-/// What a harness may call to reach a routine: its outermost caller short of a driver, its nearest
-/// caller, then the routine itself.
+/// What a harness may call to reach a routine: a chain of callers short of a driver, outermost
+/// first, and then the routine itself.
 fn ways_in(model: &Model, id: RoutineId) -> Vec<RoutineId> {
     let is_callable = |id: &RoutineId| !model.routine(*id).is_top_level && !model.is_main(*id);
     let mut chain = vec![id];
@@ -45,10 +49,7 @@ fn ways_in(model: &Model, id: RoutineId) -> Vec<RoutineId> {
     if let Some(&system) = chain.iter().find(|&&link| role(model, link) == Some(Role::System)) {
         return schedulers(model, system).into_iter().chain((system != id).then_some(id)).collect();
     }
-    let mut ways: Vec<_> =
-        [chain.last(), chain.get(1), Some(&id)].into_iter().flatten().copied().filter(is_callable).collect();
-    ways.dedup();
-    ways
+    chain.into_iter().rev().filter(is_callable).collect()
 }
 
 /// The app and the plugin that schedule a system. They say at what rate it runs.
@@ -78,7 +79,7 @@ struct Explorer<'a> {
     options: &'a RunOptions,
     visit: &'a mut dyn FnMut(Run),
     done: FxHashMap<Entry, Record>,
-    plans: FxHashMap<(RoutineId, Style), (Coverage, Option<Harness>)>,
+    plans: FxHashMap<(RoutineId, Style), (Harness, Coverage)>,
 }
 
 /// What the runs of one entry showed.
@@ -101,9 +102,15 @@ impl Explorer<'_> {
 
     fn harness(&mut self, id: RoutineId, nominee: &Nominee, is_settled: bool) {
         if !is_settled {
-            let ways = ways_in(self.model, id).into_iter().map(|way| (way, Style::Project));
-            let mut ways = ways.chain([(id, Style::Invented)]);
-            ways.any(|(way, style)| self.exercises_from(way, style, id, nominee));
+            // A caller with made-up inputs shows more of the step than its callee with real ones.
+            let ways = ways_in(self.model, id);
+            let inner = ways.len().saturating_sub(2);
+            let styles = |index| &[Style::Project, Style::Invented][..if index < inner { 1 } else { 2 }];
+            let mut tries = ways
+                .iter()
+                .enumerate()
+                .flat_map(|(index, &way)| styles(index).iter().map(move |&style| (way, style)));
+            tries.any(|(way, style)| self.exercises_from(way, style, id, nominee));
         }
         // The project's own equation may hide a fault: one that ignores the time, for instance.
         if takes_callback(self.model, id) {
@@ -116,13 +123,10 @@ impl Explorer<'_> {
         if model.routine(way).is_top_level || (way == id && model.is_main(way)) {
             return false;
         }
-        let (reached, plan) =
+        let (plan, expected) =
             self.plans.entry((way, style)).or_insert_with(|| Harness::plan(model, way, style, options));
-        let is_promising =
-            reached.includes(model.program, id.module, nominee) || (way == id && has_loop(model, id));
-        plan.clone()
-            .filter(|_| is_promising)
-            .is_some_and(|plan| self.exercises(&Entry::Harness(plan), id, nominee))
+        let entry = Entry::Harness(plan.clone());
+        expected.includes(model.program, id.module, nominee) && self.exercises(&entry, id, nominee)
     }
 
     /// Whether an entry runs a nominee as a step. The first to ask makes the run.

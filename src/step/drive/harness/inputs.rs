@@ -64,6 +64,7 @@ impl<'a, 'p> Inputs<'a, 'p> {
         for (param, value) in self.function(id).params.iter().zip(&call.values) {
             self.fill(m, value, &param.name);
         }
+        super::untyped::switch_on(m, id);
         Ok(call)
     }
 
@@ -164,11 +165,12 @@ impl<'a, 'p> Inputs<'a, 'p> {
         let mut value = |expr: ExprId| {
             let value = slice.value(m, expr).ok()?;
             let plain = m.deref(&value).ok()?;
-            // A variable that is zero before a loop is likely to be set within it.
+            // A variable that is zero or empty here is likely to be set elsewhere.
             let is_zero = matches!(plain, Value::Float(number) if number.value == 0.0)
                 || matches!(plain, Value::Int(int) if int.value == 0);
+            let is_empty = matches!(&plain, Value::List(list) if list.is_empty());
             let is_variable = crate::model::place(module, expr).is_some();
-            let is_unset = is_variable && (is_zero || matches!(plain, Value::Unit));
+            let is_unset = is_variable && (is_zero || is_empty || matches!(plain, Value::Unit));
             (!is_unset && !matches!(plain, Value::Unknown(_))).then_some(plain)
         };
         let mut values: Vec<_> = written.iter().map(|expr| expr.and_then(&mut value)).collect();
@@ -272,13 +274,11 @@ impl<'a, 'p> Inputs<'a, 'p> {
 
 /// Runs a module's top level for its definitions, within a budget of its own.
 fn load(m: &mut Machine, id: RoutineId) {
-    let (budget, loop_budget, before) = (m.options.work_budget, m.tape.loop_budget, m.tape.work);
+    let (budget, before) = (m.options.work_budget, m.tape.work);
     m.options.work_budget = before + SET_UP_WORK;
-    m.tape.loop_budget = SET_UP_WORK / 100;
     // A script that stalls has still defined what came before.
     m.run_module(id.module, false).ok();
     m.options.work_budget = budget + (m.tape.work - before);
-    m.tape.loop_budget = loop_budget;
 }
 
 /// The same for a trial and for the run proper, so that both find the same definitions.

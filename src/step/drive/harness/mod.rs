@@ -17,14 +17,20 @@ mod usage;
 use super::coverage::Coverage;
 use crate::ir::{ExprKind, Program, Site};
 use crate::model::{Model, RoutineId};
-use crate::sim::tape::{LoopKind, LoopRun, Tape};
+use crate::sim::tape::{Ending, LoopKind, LoopRun, Tape};
 use crate::sim::{Machine, Outcome, RunOptions};
 use feedback::Feedback;
 use inputs::{Call, Inputs};
 pub use schedule::{Role, role};
-pub use usage::{has_loop, takes_callback};
+pub use usage::takes_callback;
 
 const MOST_PASSES: usize = 2000;
+const SET_UP_LOOP_BUDGET: u64 = 20_000;
+const TRIAL_CALLS: usize = 3;
+/// By how much the budget of a loop is divided where only its first passes are of use.
+const BRIEF: u64 = 100;
+/// The same for the harness's own loop, whose length the project does not dictate.
+const REPEATED: u64 = 4;
 /// A loop with fewer passes is taken for substeps or iterations within one step.
 const FEWEST_OWN_PASSES: usize = 10;
 
@@ -45,20 +51,17 @@ pub struct Harness {
     timestep: Option<String>,
     /// How often to call. Once means that the routine holds its own loop.
     calls: usize,
+    /// Whether unmodelled code clouds the result, so that a run is only good for saying so.
+    is_clouded: bool,
 }
 
 impl Harness {
-    /// Makes the trial. Gives what it reached, and a plan unless there is nothing to repeat.
-    pub fn plan(
-        model: &Model,
-        routine: RoutineId,
-        style: Style,
-        options: &RunOptions,
-    ) -> (Coverage, Option<Self>) {
-        let mut harness = Self { routine, style, timestep: None, calls: 2 };
+    /// Makes the trial. Gives the plan, and the code that it can be expected to run as a step.
+    pub fn plan(model: &Model, routine: RoutineId, style: Style, options: &RunOptions) -> (Self, Coverage) {
+        let mut harness = Self { routine, style, timestep: None, calls: TRIAL_CALLS, is_clouded: false };
         let brief = RunOptions {
             work_budget: options.work_budget / 8,
-            loop_budget: options.loop_budget / 40,
+            loop_budget: options.loop_budget / BRIEF,
             ..options.clone()
         };
         let mut machine = Machine::new(model.program, brief);
@@ -66,16 +69,28 @@ impl Harness {
         // A trial that fails midway has still shown what it has shown.
         harness.drive(&mut machine, model, &mut starts).ok();
         let tape = machine.finish();
-        let Some(&first) = starts.first() else { return (Coverage::default(), None) };
+        let Some(&first) = starts.first() else { return (harness, Coverage::default()) };
         harness.timestep = timestep::find(&tape, first).and_then(|leaf| timestep::made_up_name(&tape, leaf));
+        harness.is_clouded = numbers::is_clouded(&tape, first);
+
+        let across_calls = Coverage::of_passes(&tape, &starts, tape.position());
         let own_loop = tape.loops.iter().any(|run| is_time_loop(model.program, &tape, run));
-        let carries = starts.get(1).is_some_and(|&second| numbers::carries(&tape, first..second));
-        harness.calls = if !own_loop && carries { MOST_PASSES } else { 1 };
-        let may_loop = !tape.loops.is_empty() || usage::has_loop(model, routine);
-        (Coverage::executed(&tape, first), (harness.calls > 1 || may_loop).then_some(harness))
+        harness.calls = if own_loop || across_calls.is_empty() { 1 } else { MOST_PASSES };
+        let expected = match (harness.calls, &harness.timestep) {
+            // A loop over a span of time has its passes only once the timestep is small.
+            (1, Some(_)) if usage::has_while(model, routine) => Coverage::executed(&tape, first),
+            (1, _) => Coverage::of(&tape),
+            _ => across_calls.with(Coverage::of(&tape)),
+        };
+        (harness, expected)
     }
 
     pub fn run(&self, m: &mut Machine) -> Outcome<()> {
+        m.tape.loop_budget /= match (self.is_clouded, self.calls) {
+            (true, _) => BRIEF,
+            (false, 1) => 1,
+            (false, _) => REPEATED,
+        };
         self.drive(m, &Model::new(m.program), &mut Vec::new())
     }
 
@@ -88,7 +103,10 @@ impl Harness {
             return schedule::run(m, model, self.routine, role, self.style, site);
         }
         m.suggested.extend(self.timestep.clone().map(|name| (name, timestep::SMALL)));
+        // The trial and the run proper must be set up alike, whatever their budgets.
+        let budget = std::mem::replace(&mut m.tape.loop_budget, SET_UP_LOOP_BUDGET);
         let mut call = Inputs::new(model, self.style).prepare(m, self.routine)?;
+        m.tape.loop_budget = budget;
         // What the set-up ran is for its own driver to show.
         m.tape.forget_set_up();
         m.options.work_budget += m.tape.work;
@@ -97,7 +115,7 @@ impl Harness {
             starts.push(m.tape.position());
             return call.make(m).map(drop);
         }
-        let is_trial = self.calls < MOST_PASSES;
+        let is_trial = self.calls == TRIAL_CALLS;
         if !is_trial {
             m.tape.begin_loop(site, LoopKind::Harness);
         }
@@ -135,7 +153,7 @@ fn is_time_loop(program: &Program, tape: &Tape, run: &LoopRun) -> bool {
         _ => true,
     };
     run.within.is_empty()
-        && run.starts.len() >= FEWEST_OWN_PASSES
+        && (run.starts.len() >= FEWEST_OWN_PASSES || run.ending == Ending::Cut)
         && !is_sweep
-        && !Coverage::of_loop(tape, run).is_empty()
+        && !Coverage::of_passes(tape, &run.starts, run.end).is_empty()
 }

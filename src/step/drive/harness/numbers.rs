@@ -1,9 +1,8 @@
 //! The numbers inside a value, and how numbers on the tape descend from each other.
 
 use crate::sim::Machine;
-use crate::sim::tape::{NodeId, Num, Op, Tape};
+use crate::sim::tape::{NodeId, Num, Op, Origin, Tape};
 use crate::sim::value::Value;
-use std::ops::Range;
 
 const MOST_NUMBERS: usize = 256;
 const MOST_DEPTH: usize = 5;
@@ -41,11 +40,10 @@ fn gather(m: &mut Machine, value: &Value, depth: usize, found: &mut Vec<Num>) {
     parts.iter().for_each(|part| gather(m, part, depth - 1, found));
 }
 
-/// Whether anything after `pass` uses a number that it computed.
-pub fn carries(tape: &Tape, pass: Range<NodeId>) -> bool {
-    let is_carried = |id: NodeId| pass.contains(&id) && !tape.node(id).op.is_leaf();
-    let later = tape.nodes.get(pass.end as usize..).unwrap_or_default();
-    later.iter().any(|node| !node.op.is_leaf() && (is_carried(node.a) || is_carried(node.b)))
+/// Whether most of what was computed from `first` on depends on unmodelled code.
+pub fn is_clouded(tape: &Tape, first: NodeId) -> bool {
+    let nodes = tape.nodes.get(first as usize..).unwrap_or_default();
+    2 * nodes.iter().filter(|node| node.origin.contains(Origin::OPAQUE)).count() > nodes.len()
 }
 
 /// What a number is a correction of: `x` for `x + v * dt`, also when that is clamped, damped or

@@ -5,7 +5,7 @@ use super::generics::last_name;
 use super::inputs::Inputs;
 use super::typed::{SIZE, STEPS, integer};
 use super::usage::{self, Count};
-use crate::ir::{IntType, ModuleId, ParamKind, Sym, Type};
+use crate::ir::{ExprKind, IntType, ModuleId, ParamKind, Sym, Type};
 use crate::model::RoutineId;
 use crate::sim::value::{Args, Callable, ClassObject, Doubt, Value};
 use crate::sim::{Machine, Outcome, Stop};
@@ -52,9 +52,35 @@ impl<'p> Inputs<'_, 'p> {
             let instance = open_instance(m, &object, name);
             *call.values.first_mut()? = instance.clone();
             call.make(m).ok();
+            if self.style == Style::Invented {
+                open_empty_fields(&instance, name);
+            }
             return Some(instance);
         }
         Some(open_instance(m, &object, name))
+    }
+}
+
+/// Sets the global switches that a function tests and some other code flips, such as a pause.
+pub fn switch_on(m: &mut Machine, id: RoutineId) {
+    let module = m.program.module(id.module);
+    for expr in module.descendants(module.function(id.function).body) {
+        let &ExprKind::Global(name) = module.kind(expr) else { continue };
+        let Some(Value::Bool(value)) = m.own_global(id.module, name) else { continue };
+        let stores = m.program.modules.iter().map(|module| usage::stores(module, name));
+        if usage::enables(m.program, name) == Some(!value) && stores.sum::<usize>() > 1 {
+            m.set_global(id.module, name, Value::Bool(!value));
+        }
+    }
+}
+
+/// What `__init__` leaves as `None` or `[]` is given later, by code that the harness does not run.
+fn open_empty_fields(instance: &Value, name: &str) {
+    let Value::Object(object) = instance else { return };
+    for (field, value) in object.fields.borrow_mut().iter_mut() {
+        if matches!(value, Value::Unit) || matches!(value, Value::List(list) if list.is_empty()) {
+            *value = Value::unknown(format!("{name}.{field}"), Doubt::Input);
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! What a function's body says about its parameters.
 
-use crate::ir::{BinaryOp, ExprId, ExprKind, Function, Module, ParamKind, Program, Sym, Type};
+use crate::ir::{
+    BinaryOp, CompareOp, Expr, ExprId, ExprKind, Function, Module, ParamKind, Pattern, Program, Sym, Type,
+};
 use crate::model::{Model, RoutineId, callee_name, place, walk};
 
 fn code(program: &Program, id: RoutineId) -> (&Module, &Function) {
@@ -52,10 +54,10 @@ pub fn is_system_trait(model: &Model, name: Sym) -> bool {
     model.is_trait(name) && !model.implementors(name).any(|(_, target)| is_number(target))
 }
 
-pub fn has_loop(model: &Model, id: RoutineId) -> bool {
+pub fn has_while(model: &Model, id: RoutineId) -> bool {
     let module = model.program.module(id.module);
     let mut found = false;
-    walk(module, model.routine(id), &mut |_, around| found |= around.is_some());
+    walk(module, model.routine(id), &mut |id, _| found |= matches!(module.kind(id), ExprKind::While { .. }));
     found
 }
 
@@ -84,7 +86,13 @@ pub fn is_time(program: &Program, id: RoutineId, index: usize) -> bool {
     };
     let is_use =
         |id: &ExprId| matches!(module.kind(*id), ExprKind::Local { name, .. } if *name == param.name);
-    let uses: Vec<_> = module.descendants(function.body).into_iter().filter(is_use).collect();
+    // Lowering settles a parameter's width by assigning it to itself.
+    let is_settling = |id: &ExprId| {
+        let settles = |id| matches!(module.kind(id), ExprKind::Assign { value, .. } if is_variable(module, *value, param.name));
+        module.ancestors(*id).take(4).any(settles)
+    };
+    let uses: Vec<_> =
+        module.descendants(function.body).into_iter().filter(|id| is_use(id) && !is_settling(id)).collect();
     !uses.is_empty() && uses.into_iter().all(goes_to_callback)
 }
 
@@ -178,6 +186,12 @@ pub fn enables(program: &Program, name: Sym) -> Option<bool> {
         let &ExprKind::If { condition, then, .. } = kind else { return 0 };
         let (flag, is_negated) = match *module.kind(module.peel(condition)) {
             ExprKind::Unary(_, inner) => (inner, true),
+            ExprKind::Compare(flag, ref links)
+                if let [(op, other)] = links[..]
+                    && let ExprKind::Bool(value) = *module.kind(other) =>
+            {
+                (flag, value != matches!(op, CompareOp::Eq | CompareOp::Is))
+            }
             _ => (condition, false),
         };
         if place(module, flag).is_none_or(|place| place.last() != Some(&name)) {
@@ -191,6 +205,14 @@ pub fn enables(program: &Program, name: Sym) -> Option<bool> {
         let sign = if skips == is_negated { 1 } else { -1 };
         if skips { 4 * sign } else { sign }
     };
-    let votes = program.modules.iter().flat_map(|module| module.exprs.iter().map(|expr| vote(module, &expr.kind)));
+    let votes =
+        program.modules.iter().flat_map(|module| module.exprs.iter().map(|expr| vote(module, &expr.kind)));
     Some(votes.sum::<i64>()).filter(|&sum| sum != 0).map(|sum| sum > 0)
+}
+
+/// How many assignments of a module store to a variable or attribute of this name.
+pub fn stores(module: &Module, name: Sym) -> usize {
+    let is_it = |target| place(module, target).is_some_and(|place| place.last() == Some(&name));
+    let stores = |expr: &&Expr| matches!(expr.kind, ExprKind::Assign { target: Pattern::Place(target), .. } if is_it(target));
+    module.exprs.iter().filter(stores).count()
 }
