@@ -94,6 +94,7 @@ impl Array {
     pub fn of(m: &mut Machine, value: &Value) -> Outcome<Self> {
         match value.downcast::<Self>() {
             Some(array) => Ok(array.clone()),
+            None if matches!(value, Value::Ref(_)) => m.deref(value).and_then(|value| Self::of(m, &value)),
             None => Block::of_items(m, value).map(Self::from),
         }
     }

@@ -347,7 +347,7 @@ fn window(c: &mut Call, middle: f64) -> Outcome {
     Ok(Block::build(c.m, &[len], dtype::F64, |_, at| Num::constant(weight(at)))?.into_value())
 }
 
-fn size(c: &mut Call) -> Outcome {
+pub fn size(c: &mut Call) -> Outcome {
     let array = c.array(0, "a")?;
     let size = c.axis(1, array.shape().len())?.map_or(array.layout.size(), |axis| array.shape()[axis]);
     Ok(Value::int(size as i64))

@@ -2,7 +2,7 @@
 
 use crate::ir::{IntType, Width};
 use crate::sim::tape::{Num, Op, Tape};
-use crate::sim::value::{Callable, DType, Int, Value};
+use crate::sim::value::{DType, Int, Value};
 use crate::sim::{Outcome, Stop};
 
 pub const F32: DType = DType::Float(Width::F32);
@@ -30,28 +30,17 @@ pub fn named(name: &str) -> Option<DType> {
     })
 }
 
-/// The dotted path of a library's function or type.
-pub fn library_path(value: &Value) -> Option<&'static str> {
-    let Value::Callable(callable) = value else { return None };
-    let Callable::Library(path) = callable.as_ref() else { return None };
-    Some(path.as_str())
-}
-
-pub fn library(path: &str) -> Value {
-    Value::Callable(Callable::Library(path.into()).into())
-}
-
 /// The last part of a type's path, or the string that names it.
 pub fn spelling(value: &Value) -> Option<&str> {
     match value {
         Value::Str(name) => Some(name),
         Value::Class(class) => Some(class.name.as_str()),
-        _ => library_path(value)?.rsplit('.').next(),
+        _ => value.library_path()?.rsplit('.').next(),
     }
 }
 
 pub fn parse(value: &Value) -> Outcome<DType> {
-    match library_path(value) {
+    match value.library_path() {
         Some("torch.float") => Ok(F32),
         _ => spelling(value).and_then(named).ok_or_else(|| {
             Stop::unsupported(format!("arrays of type {}", spelling(value).unwrap_or("record")))
@@ -61,7 +50,7 @@ pub fn parse(value: &Value) -> Outcome<DType> {
 
 /// What `array.dtype` yields.
 pub fn to_value(dtype: DType) -> Value {
-    library(&match strong(dtype) {
+    Value::library(&match strong(dtype) {
         DType::Bool => "numpy.bool".into(),
         DType::Int(ty) => format!("numpy.{}int{}", if ty.unsigned { "u" } else { "" }, ty.bits),
         F32 => "numpy.float32".into(),

@@ -2,14 +2,14 @@
 
 use super::array::Array;
 use super::block::Block;
-use super::create::{grids, stepped};
+use super::create::{grids, spaced, stepped};
 use super::dtype::{self, F32, F64};
 use super::join::{column, concatenate, padded, stack};
 use super::layout::wrap_index;
 use crate::ir::{SequenceKind, Sym};
 use crate::sim::tape::Num;
 use crate::sim::value::{DType, Native, Value};
-use crate::sim::{Machine, Outcome, Stop};
+use crate::sim::{Machine, Outcome};
 
 #[derive(Clone, Copy)]
 pub enum Indexer {
@@ -57,8 +57,12 @@ impl Indexer {
 
 fn part(m: &mut Machine, key: &Value) -> Outcome<Block> {
     let Value::Range(range) = key else { return Block::of(m, key) };
-    if matches!(range.step, Value::Unknown(_)) {
-        return Err(Stop::unsupported("a grid with a complex step"));
+    // An imaginary step is a number of points.
+    if let Value::Native(_) = range.step {
+        let (count, start, stop) =
+            (m.attr(&range.step, "imag".into())?, m.num(&range.start)?, m.num(&range.end)?);
+        let count = m.num(&count)?.value as usize;
+        return spaced(m, start, stop, count, true)?.0.read(m);
     }
     let bounds = [&range.start, &range.end, &range.step]
         .map(|bound| Some(bound).filter(|bound| !matches!(bound, Value::Unit)));

@@ -149,9 +149,11 @@ impl Kernel {
         if matches!(self, Self::Bits(_)) && dtype::is_float(working) {
             return Err(Stop::raised("TypeError", "bitwise operations need integers"));
         }
-        let keeps_zeros = flavor == Flavor::Sparse && matches!(self, Self::Exact(Op::Mul) | Self::Float(_));
-        let result = pairs(m, a, b, self.result_type(working), |tape, x, y| match a.flavor {
-            Flavor::Sparse if keeps_zeros && x.node == 0 && x.value == 0.0 => x,
+        let is_absent = |x: Num| flavor == Flavor::Sparse && x.node == 0 && x.value == 0.0;
+        let result = pairs(m, a, b, self.result_type(working), |tape, x, y| match self {
+            Self::Exact(Op::Mul) if is_absent(x) || is_absent(y) => Num::default(),
+            Self::Exact(Op::Add | Op::Sub) if is_absent(y) => x,
+            Self::Float(_) if is_absent(x) => x,
             _ => self.apply(tape, working, x, y),
         })?;
         if !dtype::is_float(working) && result.data.iter().any(|number| number.value.abs() > 2_f64.powi(53)) {

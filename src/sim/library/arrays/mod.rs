@@ -8,19 +8,24 @@ mod create;
 mod dtype;
 mod index;
 mod indexers;
+mod jax;
 mod join;
 mod kernel;
 mod layout;
 mod matrices;
 mod native;
+mod ndarray;
 mod products;
 mod random;
 mod reduce;
+mod scipy;
 mod search;
 mod shape;
+mod torch;
 mod ufunc;
 
-use crate::ir::Sym;
+use super::Fill;
+use crate::ir::{Sym, Type};
 use crate::sim::tape::Num;
 use crate::sim::value::{Args, Value};
 use crate::sim::{Machine, Outcome};
@@ -34,42 +39,62 @@ pub struct Arrays;
 
 impl super::Library for Arrays {
     fn constant(&self, _: &mut Machine, path: &str) -> Option<Outcome> {
-        numpy_constant(in_numpy(path)?).map(Ok)
+        let (module, name) = path.rsplit_once('.')?;
+        match module {
+            "numpy" | "pylab" | "matplotlib.pylab" | "jax.numpy" | "torch" | "scipy" => numpy_constant(name),
+            "scipy.constants" => scipy::constant(name).map(|value| Value::Float(Num::constant(value))),
+            "ndarray" | "ndarray.prelude" => (name == "NewAxis").then_some(Value::Unit),
+            _ => None,
+        }
+        .map(Ok)
     }
 
     fn call(&self, m: &mut Machine, path: &str, args: &Args) -> Option<Outcome> {
-        let (name, function) = match path.strip_prefix("scipy.linalg.") {
-            Some(name) => (name, matrices::find_in_scipy(name)?),
-            None => resolve(in_numpy(path)?)?,
+        let (library, path) = path.trim_start_matches("matplotlib.").split_once('.')?;
+        let (module, name) = path.rsplit_once('.').unwrap_or(("", path));
+        let (flavor, (name, function)) = match (library, module) {
+            ("numpy" | "pylab", _) => (Flavor::Numpy, resolve(path)?),
+            ("scipy", _) => (Flavor::Numpy, (name, scipy::find(module, name)?)),
+            ("jax", _) => match path.strip_prefix("numpy.") {
+                Some(path) => (jax::flavor(m), resolve(path)?),
+                None => (jax::flavor(m), (name, jax::find(path)?)),
+            },
+            ("torch", "linalg") => (Flavor::Torch, (name, matrices::find(name)?)),
+            ("torch", "" | "cuda") => {
+                (Flavor::Torch, (torch::translate(name), torch::find(torch::translate(name))?))
+            }
+            ("ndarray", _) => (Flavor::Rust, (name, ndarray::find(module.rsplit('.').next()?, name)?)),
+            _ => return None,
         };
-        Some(Call::new(m, Flavor::Numpy, name, None, args).run(function))
+        Some(Call::new(m, flavor, name, None, args).run(function))
     }
 
     fn exported(&self, module: &str, name: &str) -> Option<String> {
         let home = match module {
             "numpy" => is_exported(name).then_some("numpy")?,
+            "scipy" => (is_exported(name) && name != "linalg").then_some("numpy")?,
             "pylab" | "matplotlib.pylab" => pylab_home(name)?,
             "numpy.linalg" => matrices::find(name).map(|_| module)?,
             "numpy.random" => random::find(name).map(|_| module)?,
-            "scipy.linalg" => matrices::find_in_scipy(name).map(|_| module)?,
-            _ => return None,
+            "scipy.constants" => scipy::constant(name).map(|_| module)?,
+            "ndarray" | "ndarray.prelude" => ndarray::exports(name).then_some("ndarray")?,
+            _ => scipy::find(module.strip_prefix("scipy.")?, name).map(|_| module)?,
         };
         Some(format!("{home}.{name}"))
     }
 
-    /// NumPy's scalars are plain numbers here, yet they have the methods of an array.
+    /// NumPy's scalars, and tensors with no axis, are plain numbers here, yet they have methods.
     fn method(&self, m: &mut Machine, receiver: &Value, name: Sym, args: &Args) -> Option<Outcome> {
-        if !matches!(receiver, Value::Float(_) | Value::Int(_) | Value::Bool(_)) {
+        if !receiver.is_scalar() || m.typed {
             return None;
         }
-        let function = native::method(&name)?;
+        let function = native::method(&name).or_else(|| torch::method(&name))?;
         Some(Call::new(m, Flavor::Numpy, &name, Some(receiver), args).run(function))
     }
-}
 
-/// The part of a path that follows `numpy.`.
-fn in_numpy(path: &str) -> Option<&str> {
-    ["numpy.", "pylab.", "matplotlib.pylab."].iter().find_map(|prefix| path.strip_prefix(prefix))
+    fn build(&self, m: &mut Machine, ty: &Type, fill: Fill) -> Option<Outcome> {
+        ndarray::build(m, ty, fill)
+    }
 }
 
 /// A function at the top of NumPy.

@@ -7,8 +7,8 @@ use super::index::{self, shape_value};
 use super::indexers::Flat;
 use super::kernel::Kernel;
 use super::layout::value_error;
-use super::{dtype, matrices, numpy, products, search, shape, ufunc};
-use crate::ir::{BinaryOp, CompareOp, Sym, UnaryOp, Width};
+use super::{dtype, jax, matrices, ndarray, numpy, products, scipy, search, shape, torch, ufunc};
+use crate::ir::{BinaryOp, CompareOp, Sym, Type, UnaryOp, Width};
 use crate::sim::tape::Num;
 use crate::sim::value::{Args, DType, Native, Tensor, Value};
 use crate::sim::{Machine, Outcome};
@@ -35,6 +35,8 @@ impl Native for Array {
             ("size", _) => Value::int(self.layout.size() as i64),
             ("ndim", _) => Value::int(self.shape().len() as i64),
             ("dtype", _) => dtype::to_value(self.dtype),
+            ("at", Flavor::Jax | Flavor::WideJax) => Value::native(jax::At(self.clone(), None)),
+            ("device", _) => Value::str("cpu"),
             ("real", _) | ("data", Flavor::Torch) => this.clone(),
             ("flat", _) => match self.layout.reshaped(&[self.layout.size()]) {
                 Some(layout) => dense().view(layout).into_value(),
@@ -54,8 +56,13 @@ impl Native for Array {
     }
 
     fn method(&self, m: &mut Machine, this: &Value, name: Sym, args: &Args) -> Option<Outcome> {
-        let function = method(&name)?;
-        Some(Call::new(m, self.flavor, &name, Some(this), args).run(function))
+        let name = if self.flavor == Flavor::Torch { torch::translate(&name) } else { &name };
+        let function = match self.flavor {
+            Flavor::Rust => ndarray::methods::find(name),
+            Flavor::Torch => torch::method(name),
+            _ => method(name).or_else(|| scipy::sparse::method(name)),
+        }?;
+        Some(Call::new(m, self.flavor, name, Some(this), args).run(function))
     }
 
     fn index(&self, m: &mut Machine, _: &Value, key: &Value) -> Option<Outcome> {
@@ -114,8 +121,18 @@ impl Native for Array {
         if self.flavor == Flavor::Rust { Some(self.layout.size()) } else { self.shape().first().copied() }
     }
 
-    fn items(&self, _: &mut Machine, _: &Value, _: bool) -> Option<Outcome> {
-        Some(Ok(Rows::along(self.clone(), 0)))
+    fn items(&self, m: &mut Machine, _: &Value, mutable: bool) -> Option<Outcome> {
+        Some(match self.flavor {
+            Flavor::Rust => ndarray::elements(m, self, mutable).map(Value::list),
+            _ => Ok(Rows::along(self.clone(), 0)),
+        })
+    }
+
+    fn settle(&self, _: &mut Machine, ty: &Type) -> Option<Value> {
+        let (_, dtype) = ndarray::described(ty).filter(|_| self.dtype == DType::Float(Width::Weak))?;
+        let mut settled = self.clone();
+        settled.dtype = dtype;
+        Some(settled.into_value())
     }
 
     fn duplicate(&self, m: &mut Machine, deep: bool) -> Option<Value> {
@@ -189,7 +206,7 @@ pub fn method(name: &str) -> Option<Function> {
             block if block.data.len() == 1 => Ok(plain(block.data[0], block.dtype)),
             _ => Err(value_error("only an array of one element converts to a scalar")),
         },
-        "view" => |c| Ok(c.array(0, "")?.into_value()),
+        "view" | "block_until_ready" => |c| c.value(0, "").cloned(),
         "tofile" | "setflags" => super::create::inert,
         "all" | "any" | "argmax" | "argmin" | "argsort" | "clip" | "conj" | "conjugate" | "copy"
         | "cumprod" | "cumsum" | "diagonal" | "dot" | "max" | "mean" | "min" | "nonzero" | "prod" | "ptp"

@@ -1,7 +1,7 @@
 //! Functions that rearrange the elements of one array, as a view where NumPy gives one.
 
 use super::array::Array;
-use super::block::{Block, Data, Flavor};
+use super::block::{Block, Flavor};
 use super::call::{Call, Function, NAMED, distinct_axes, shape_of};
 use super::layout::{
     Dims, Layout, broadcast, checked_size, mismatch, reserve, unravel, value_error, wrap_index,
@@ -256,33 +256,67 @@ fn delete(c: &mut Call) -> Outcome {
     Ok(block.take(c.m, axis, &(0..kept.len()).filter(|&at| kept[at]).collect::<Vec<_>>())?.into_value())
 }
 
+/// What lies beyond the ends of an array.
+#[derive(Clone, Copy)]
+pub enum Border {
+    Constant,
+    Edge,
+    Wrap,
+    /// A mirror on the last element.
+    Reflect,
+    /// A mirror behind the last element.
+    Symmetric,
+}
+
+impl Border {
+    fn element(self, lane: &[Num], at: i64) -> Option<Num> {
+        let len = lane.len().max(1) as i64;
+        let inside = match self {
+            Self::Constant => at,
+            Self::Edge => at.clamp(0, len - 1),
+            Self::Wrap => at.rem_euclid(len),
+            Self::Reflect => len - 1 - (at.rem_euclid((2 * len - 2).max(1)) - (len - 1)).abs(),
+            Self::Symmetric => at.rem_euclid(2 * len).min((-1 - at).rem_euclid(2 * len)),
+        };
+        lane.get(usize::try_from(inside).ok()?).copied()
+    }
+}
+
+/// With more elements before and after along `axis`.
+pub fn extend(
+    m: &mut Machine,
+    block: &Block,
+    axis: usize,
+    [before, after]: [usize; 2],
+    border: Border,
+    fills: [Num; 2],
+) -> Outcome<Block> {
+    let total = before + block.shape[axis] + after;
+    block.map_lanes(m, axis, total, |_, lane| {
+        let element = |at: usize| {
+            border.element(lane, at as i64 - before as i64).unwrap_or(fills[usize::from(at >= before)])
+        };
+        (0..total).map(element).collect()
+    })
+}
+
 fn pad(c: &mut Call) -> Outcome {
     let mut block = c.items(0, "array")?;
     let per_side = [block.shape.len(), 2];
     let widths = c.block(1, "pad_width")?.stretched(c.m, &per_side)?;
     let fills = c.optional_block(NAMED, "constant_values")?.unwrap_or(Block::float(Num::default()));
     let fills = fills.cast(&mut c.m.tape, block.dtype).stretched(c.m, &per_side)?;
-    let source: fn(i64, i64) -> i64 = match c.text(2, "mode", "constant")? {
-        "constant" => |at, _| at,
-        "edge" => |at, len| at.clamp(0, len - 1),
-        "wrap" => i64::rem_euclid,
-        "reflect" => |at, len| len - 1 - (at.rem_euclid((2 * len - 2).max(1)) - (len - 1)).abs(),
-        "symmetric" => |at, len| at.rem_euclid(2 * len).min((-1 - at).rem_euclid(2 * len)),
+    let border = match c.text(2, "mode", "constant")? {
+        "constant" => Border::Constant,
+        "edge" => Border::Edge,
+        "wrap" => Border::Wrap,
+        "reflect" => Border::Reflect,
+        "symmetric" => Border::Symmetric,
         _ => return Err(c.unsupported()),
     };
-    for axis in 0..block.shape.len() {
-        let sides =
-            shape_of(c.m, &[widths.data[2 * axis].value as i64, widths.data[2 * axis + 1].value as i64])?;
-        let (before, len) = (sides[0], block.shape[axis]);
-        let total = before + len + sides[1];
-        block = block.map_lanes(c.m, axis, total, |_, lane| {
-            let element = |at: usize| {
-                let inside = (len > 0).then(|| source(at as i64 - before as i64, len as i64));
-                let found = inside.and_then(|inside| lane.get(usize::try_from(inside).ok()?));
-                found.copied().unwrap_or(fills.data[2 * axis + usize::from(at >= before)])
-            };
-            (0..total).map(element).collect::<Data>()
-        })?;
+    for (axis, (widths, fills)) in widths.data.chunks(2).zip(fills.data.chunks(2)).enumerate() {
+        let sides = shape_of(c.m, &[widths[0].value as i64, widths[1].value as i64])?;
+        block = extend(c.m, &block, axis, [sides[0], sides[1]], border, [fills[0], fills[1]])?;
     }
     Ok(block.into_value())
 }

@@ -2,7 +2,7 @@
 //!
 //! One implementation stands behind the names of glam, nalgebra, cgmath, ultraviolet, pygame and VPython.
 
-mod algebra;
+pub(super) mod algebra;
 mod call;
 mod construct;
 mod grid;
@@ -14,7 +14,7 @@ mod native;
 mod operators;
 mod pose;
 mod python;
-mod quaternion;
+pub(super) mod quaternion;
 mod rotations;
 
 use super::{Fill, Library};
