@@ -13,3 +13,4 @@ mod sandbox;
 mod support;
 mod sweep;
 mod systems;
+mod vectors;

@@ -4,6 +4,8 @@ pub mod bevy;
 mod input;
 mod macroquad;
 mod pygame;
+#[cfg(test)]
+mod tests;
 mod time;
 mod vpython;
 

@@ -81,9 +81,9 @@ impl Shape {
         if is_among(&name, OWN_VECTORS) && !is_path && !matches!(value, Value::Unknown(_)) {
             let mut parts = vectors::components(m, &value, 3)?;
             parts.resize(3, Num::constant(0.0));
-            parts.iter().for_each(|part| m.tape.bind(part.node, name, self.id));
             value = vectors::vector(m, "vpython.vector", &parts);
         }
+        m.name_numbers(&value, name, self.id);
         let mut attributes = self.attributes.borrow_mut();
         match attributes.iter_mut().find(|(key, _)| *key == name) {
             Some((_, old)) => *old = value,

@@ -68,6 +68,10 @@ pub fn construct(c: &mut Call, spec: Spec) -> Answer {
     if c.name == "default" {
         return super::default(c.m, spec).map(Some);
     }
+    if let Some(name) = c.name.strip_suffix("_generic") {
+        let open = Spec { rows: None, cols: None, ..spec };
+        return construct(&mut Call { m: c.m, name, args: c.args }, open);
+    }
     if c.name == "from" {
         let converted = convert(c, spec)?;
         return c.give(converted);

@@ -21,7 +21,7 @@ impl Family {
             "glam" | "bevy" | "bevy_math" | "bevy_transform" | "macroquad" | "nannou" | "ggez" | "comfy" => {
                 Some(Self::Glam)
             }
-            "nalgebra" | "na" | "nalgebra_glm" => Some(Self::Nalgebra),
+            "nalgebra" | "na" | "nalgebra_glm" | "ode_solvers" => Some(Self::Nalgebra),
             "cgmath" => Some(Self::Cgmath),
             "ultraviolet" => Some(Self::Ultraviolet),
             "pygame" => Some(Self::Pygame),

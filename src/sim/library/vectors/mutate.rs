@@ -23,7 +23,7 @@ pub fn access(c: &mut Call, cells: &Cells, this: &Value) -> Answer {
         "len" => count(cells.len()),
         "nrows" => count(cells.rows),
         "ncols" => count(cells.cols),
-        "shape" => Value::tuple(vec![count(cells.rows), count(cells.cols)]),
+        "shape" | "shape_generic" => Value::tuple(vec![count(cells.rows), count(cells.cols)]),
         "is_empty" => Value::Bool(cells.len() == 0),
         "is_square" => Value::Bool(cells.rows == cells.cols),
         "as_mut" | "as_mut_slice" => this.clone(),

@@ -262,6 +262,10 @@ impl Pose {
         }
         match c.name {
             "clone" | "compute_transform" => return Ok(Some(parts.value(c.m))),
+            "to_scale_rotation_translation" => {
+                let all = parts.scale.into_iter().chain([parts.rotation, parts.translation]);
+                return Ok(Some(Value::tuple(all.map(|part| part.value(c.m)).collect())));
+            }
             "mul_transform" => return parts.multiply(c.m, c.arg(0)?),
             "inverse" if parts.scale.is_none() => return Ok(Some(parts.inverse(c.m)?.value(c.m))),
             "inv_mul" => return parts.inverse(c.m)?.multiply(c.m, c.arg(0)?),
@@ -294,6 +298,7 @@ impl Native for Pose {
 
     fn set_attr(&self, m: &mut Machine, name: Sym, value: &Value) -> Option<Outcome<()>> {
         let cells = self.part(&name)?.downcast::<Cells>()?;
+        m.name_numbers(value, name, 0);
         Some(cells.load().peer(m, value).map(|grid| cells.write(m, &grid)))
     }
 

@@ -119,6 +119,11 @@ pub fn spatial(c: &mut Call, kind: Kind) -> Answer<Nums> {
             let (from, to) = (algebra::normalize(c.tape(), &from), algebra::normalize(c.tape(), &to));
             quaternion::between(c.tape(), &from, &to)
         }
+        "from_rotation_arc_2d" => {
+            let (from, to) = (c.vector(0, kind, 2)?, c.vector(1, kind, 2)?);
+            let angle = algebra::signed_angle(c.tape(), &from, &to);
+            quaternion::about(c.tape(), 2, angle)
+        }
         "face_towards" => {
             let (direction, up) = (c.vector(0, kind, 3)?, c.vector(1, kind, 3)?);
             quaternion::facing(c.tape(), &direction, &up)

@@ -183,7 +183,14 @@ impl Query {
                 return Ok(Some(Value::native(Combinations {
                     items: self.0.all(m)?,
                     next: RefCell::new((0..size).collect()),
+                    is_bare: false,
                 })));
+            }
+            "iter_many" => {
+                let entities = m.collect(argument(args, 0)?)?;
+                let found = entities.iter().filter_map(|entity| self.get(m, entity).transpose());
+                let items = found.collect::<Outcome<_>>()?;
+                return Ok(Some(Value::native(Combinations { items, next: vec![0].into(), is_bare: true })));
             }
             "is_empty" => return Ok(Some(Value::Bool(self.0.all(m)?.is_empty()))),
             "count" => return Ok(Some(Value::int(self.0.all(m)?.len() as i64))),
@@ -230,17 +237,20 @@ struct Combinations {
     items: Vec<Value>,
     /// Rising indices.
     next: RefCell<Vec<usize>>,
+    /// Yields single items, not arrays of one.
+    is_bare: bool,
 }
 
 impl Combinations {
     fn advance(&self) -> Option<Value> {
         let mut next = self.next.borrow_mut();
-        let chosen = next.iter().map(|&index| self.items.get(index).cloned()).collect::<Option<_>>()?;
+        let mut chosen: Vec<Value> =
+            next.iter().map(|&index| self.items.get(index).cloned()).collect::<Option<_>>()?;
         let size = next.len();
         let place = (0..size).rev().find(|&place| next[place] + size - place < self.items.len()).unwrap_or(0);
         let first = next[place] + 1;
         next.splice(place.., first..first + size - place);
-        Some(Value::array(chosen))
+        if self.is_bare { chosen.pop() } else { Some(Value::array(chosen)) }
     }
 }
 

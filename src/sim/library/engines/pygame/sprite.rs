@@ -2,7 +2,7 @@
 
 use super::super::{Answer, argument, is_among, last_part};
 use super::rect::Rect;
-use crate::ir::{CompareOp, Sym};
+use crate::ir::Sym;
 use crate::sim::value::{Args, Native, Value};
 use crate::sim::{Machine, Outcome};
 use std::cell::RefCell;
@@ -110,11 +110,6 @@ impl Native for Group {
 
     fn method(&self, m: &mut Machine, _: &Value, name: Sym, args: &Args) -> Option<Outcome> {
         self.answer(m, &name, args).transpose()
-    }
-
-    fn compare(&self, _: &mut Machine, op: CompareOp, other: &Value) -> Option<Outcome> {
-        matches!(op, CompareOp::In | CompareOp::NotIn)
-            .then(|| Ok(Value::Bool(self.has(other) == (op == CompareOp::In))))
     }
 
     fn length(&self) -> Option<usize> {
