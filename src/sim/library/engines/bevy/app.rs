@@ -30,6 +30,11 @@ impl App {
             Value::Object(object) if object.class.definition.is_some() => {
                 m.call_method(plugin, "build".into(), app).map(drop)
             }
+            // A unit struct's name is its value.
+            Value::Class(class) => {
+                let plugin = m.new_object(class, None, Vec::new());
+                Self::add_plugin(m, &plugin)
+            }
             Value::Callable(_) if plugin.library_path().is_none() => m.call(plugin, app).map(drop),
             _ => Ok(()),
         }
