@@ -54,11 +54,17 @@ fn measure_view(flow: &Flow) -> Option<Contact> {
             let links = pushed_links(flow, &values, terms.step, if product.is_some() { at } else { overlap });
             (!links.is_empty()).then_some((overlap, at, links))
         })?;
-    let slopes = flow.slopes(&flow.start())?;
+    let held = View { map: map.with_clamps_held(), ..view.clone() };
+    let slopes = Flow::new(step, &held).slopes(&flow.start())?;
     let link = *links.iter().find(|link| link.gain * slopes.get(link.velocity, link.position) < 0.0)?;
     let damping = links.iter().map(|link| -slopes.get(link.velocity, link.velocity)).fold(0.0, f64::max);
     let frequency = (-link.gain * slopes.get(link.velocity, link.position)).sqrt();
-    let (rebound, overlap) = bounce(flow, overlap, view.dt.min(0.01 / frequency));
+    // A pass of several substeps holds its branches for too long to follow a bounce through it.
+    let (rebound, overlap) = if step.has_substeps {
+        (None, Vec::new())
+    } else {
+        bounce(flow, overlap, view.dt.min(0.01 / frequency))
+    };
     Some(Contact { view: view.clone(), link, at, damping, rebound, overlap })
 }
 

@@ -101,7 +101,9 @@ pub fn stages(terms: &Terms, slot: usize) -> Vec<Term> {
 /// Whether the stages are taken at different states, and are not one force added twice.
 pub fn differ(flow: &Flow, terms: &Terms, stages: &[Term]) -> bool {
     let values = flow.view.evaluate(&flow.settled(&terms.point, flow.view.dt), flow.view.dt);
-    stages.windows(2).any(|pair| !close(values[pair[0].atom], values[pair[1].atom], 1e-11))
+    stages.windows(2).any(|pair| {
+        pair[0].is_stored != pair[1].is_stored || !close(values[pair[0].atom], values[pair[1].atom], 1e-11)
+    })
 }
 
 fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<usize>)> {

@@ -101,13 +101,13 @@ impl Orientation {
             sources().filter(move |source| UNITS.iter().any(|unit| close(source.1, ratio * unit, 2e-3)))
         };
         let at = sine.or_else(|| self.additive_sum(step))?;
-        if let Some(source) = with_ratio(1.0).next() {
-            return Some(Turning { ratio: 1.0, source: source.0, at });
-        }
         let is_data = |reg: Reg| {
             step.names.first(map.insts[reg].node).is_some()
                 || map.insts[reg].op.is_leaf() && !is_coefficient(step, reg)
         };
+        if let Some(source) = with_ratio(1.0).find(|source| is_data(source.0) || close(source.1, 1.0, 2e-3)) {
+            return Some(Turning { ratio: 1.0, source: source.0, at });
+        }
         let (source, ratio) = [2.0, 0.5]
             .into_iter()
             .find_map(|ratio| Some((with_ratio(ratio).find(|source| is_data(source.0))?.0, ratio)))?;

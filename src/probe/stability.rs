@@ -9,6 +9,8 @@ use crate::step::{Flow, Step, View};
 
 const QUICK: usize = 128;
 const THOROUGH: usize = 1500;
+/// A growth under this in a step, with no threshold to it, is a drift and not a blow-up.
+const DRIFT: f64 = 0.02;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Limit {
@@ -45,7 +47,9 @@ pub struct Stability {
 pub fn measure(step: &Step) -> Option<Stability> {
     let base = measure_view(step, &step.base);
     if base.as_ref().is_some_and(|found| found.is_unstable) {
-        return base;
+        // By the base pass a blow-up has already bent a nonlinear system out of shape.
+        let first = step.view(0).filter(|_| linear_growth(&step.flow(), step.dt()).is_none());
+        return first.and_then(|view| measure_view(step, &view)).filter(|found| found.is_unstable).or(base);
     }
     // A clamp can hide the base pass's feedback, and a contact only shows in a later pass.
     let first = step.view(0).filter(|_| step.views().count() > 1 || base.is_none());
@@ -66,7 +70,7 @@ pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
     if own.slots.is_empty() {
         return None;
     }
-    let (limit, beyond) = search(&flow, &point, &own, 0.0);
+    let (limit, beyond) = search(&flow, &point, &own, Allowance::default());
     let is_unstable = own.is_clear()
         && !matches!(limit, Limit::Beyond(_))
         && !matches!(limit, Limit::At(limit) if limit > dt);
@@ -112,12 +116,21 @@ fn growth_at(flow: &Flow, point: &[f64], dt: f64, iterations: usize) -> Option<G
     Some(growth(&flow.view.jacobian(&flow.state(point, dt), dt)?, iterations))
 }
 
-/// Finds the limit, allowing for a growth of `natural` a second that the equation itself has.
-/// Also returns the growth just past it.
-fn search(flow: &Flow, point: &[f64], own: &Growth, natural: f64) -> (Limit, Growth) {
+/// Growth that does not count as instability.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Allowance {
+    /// What the equation itself has, in a second.
+    natural: f64,
+    /// A method's slow drift, in a step.
+    drift: f64,
+}
+
+/// Finds the limit. Also returns the growth just past it.
+fn search(flow: &Flow, point: &[f64], own: &Growth, allowed: Allowance) -> (Limit, Growth) {
     let (dt, is_small) = (flow.view.dt, own.noise < 1e-5);
     let at = |dt: f64| growth_at(flow, point, dt, QUICK).unwrap_or_else(|| own.clone());
-    let grows = |found: &Growth, dt: f64| found.rate > found.noise + 1.5 * natural * dt;
+    let grows =
+        |found: &Growth, dt: f64| found.rate > found.noise.max(allowed.drift) + 1.5 * allowed.natural * dt;
     let (mut stable, mut unstable, mut beyond) = (dt, dt, own.clone());
     if grows(own, dt) {
         while {
@@ -147,17 +160,21 @@ fn search(flow: &Flow, point: &[f64], own: &Growth, natural: f64) -> (Limit, Gro
         let middle = (stable * unstable).sqrt();
         if grows(&at(middle), middle) { unstable = middle } else { stable = middle }
     }
-    // A limit is a threshold. The equation's own growth is linear in the step, and that of a
-    // method that is never stable is quadratic.
-    let (edge, doubled) = (at(unstable), at(2.0 * unstable));
-    match doubled.rate / edge.rate.max(edge.noise) {
-        _ if natural > 0.0 || edge.rate > 0.2 => (Limit::At((stable * unstable).sqrt()), beyond),
-        ratio if ratio < 2.7 && is_rough_grid(flow, own) => (Limit::None, beyond),
-        ratio if ratio < 2.7 => {
-            search(flow, point, own, (doubled.rate / (2.0 * unstable)).max(f64::MIN_POSITIVE))
+    let limit = Limit::At((stable * unstable).sqrt());
+    let edge = at(unstable);
+    let ratio = |factor: f64| at(factor * unstable).rate / edge.rate.max(edge.noise);
+    // A limit is a threshold. Other growth follows a power of the step: the first for the
+    // equation's own, the second for a method that is never stable, a higher one for a drift.
+    if allowed != Allowance::default() || edge.rate > 0.2 || ratio(1.1) > 2.5 {
+        return (limit, beyond);
+    }
+    match ratio(2.0) {
+        doubled if doubled < 4.6 && is_rough_grid(flow, own) => (Limit::None, beyond),
+        doubled if doubled < 2.7 => {
+            search(flow, point, own, Allowance { natural: edge.rate.max(0.0) / unstable, drift: DRIFT })
         }
-        ratio if ratio < 4.6 && unstable <= dt => (Limit::None, beyond),
-        _ => (Limit::At((stable * unstable).sqrt()), beyond),
+        doubled if doubled < 4.6 && own.rate > DRIFT => (Limit::None, beyond),
+        _ => search(flow, point, own, Allowance { natural: 0.0, drift: DRIFT }),
     }
 }
 

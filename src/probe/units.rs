@@ -80,7 +80,11 @@ impl<'f> Search<'f> {
                 && (blends.contains(&term.sum)
                     || kept < 1.0 && (close(total, 1.0, 1e-9) || self.has_factor(term, 1.0 - kept)))
         };
-        (kept > 0.0).then(|| all.iter().filter(|term| !is_own(term) && !is_mix(term)).copied().collect())
+        let added: Vec<Term> = all.iter().filter(|term| !is_own(term) && !is_mix(term)).copied().collect();
+        // `end + (v - end) * decay` has two terms without the timestep, which cancel.
+        let untimed = || added.iter().filter(|term| term.power == 0.0).map(|term| self.terms.value(term));
+        let cancel = untimed().sum::<f64>().abs() < 0.02 * untimed().map(f64::abs).sum::<f64>();
+        (kept > 0.0).then(|| added.iter().filter(|term| term.power != 0.0 || !cancel).copied().collect())
     }
 
     fn has_factor(&self, term: &Term, factor: f64) -> bool {
@@ -141,9 +145,9 @@ impl<'f> Search<'f> {
         }
         let is_force =
             |term: &Term| kicks.iter().any(|kick| kick.power == 1.0 && self.is_same_force(kick, term));
-        let wrong = drifts
-            .iter()
-            .find(|term| !is_drift(term) && [1.0, 3.0].contains(&term.power) && is_force(term))?;
+        let has_second_order = drifts.iter().any(|term| term.power == 2.0);
+        let is_off = |term: &Term| term.power == 1.0 || term.power == 3.0 && !has_second_order;
+        let wrong = drifts.iter().find(|term| !is_drift(term) && is_off(term) && is_force(term))?;
         kicks.iter().all(|kick| kick.power != 0.0).then(|| mismatch(link.position, wrong, 2.0))
     }
 

@@ -4,6 +4,7 @@ use super::Location;
 use crate::ir::{ExprId, ExprKind, Function, Module, Pattern, Program, Site};
 use crate::sim::tape::{NodeId, Tape};
 use crate::step::map::Reg;
+use crate::step::names::Hint;
 use crate::step::{Step, View};
 
 /// The expression that made a node, as its author sees it: outside operators and one-line helpers.
@@ -112,7 +113,8 @@ impl Step<'_> {
     }
 
     pub(super) fn dt_name(&self) -> String {
-        let name = self.timestep.as_ref().and_then(|timestep| self.names.bindings(timestep.node).last());
+        let names = self.timestep.as_ref().map_or(&[][..], |timestep| self.names.bindings(timestep.node));
+        let name = names.iter().rfind(|binding| Hint::Timestep.fits(&binding.name)).or(names.first());
         name.map_or_else(|| "dt".to_owned(), |binding| binding.name.to_string())
     }
 

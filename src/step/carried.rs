@@ -141,6 +141,10 @@ pub fn compare(tape: &Tape, run: &LoopRun, index: usize) -> Comparison {
             carried.push(Carried { input, output, readers: readers[&input].clone(), writer });
         }
     }
+    if !carried.is_empty() {
+        let dormant = inputs.iter().filter(|input| successor.get(input) == Some(input));
+        carried.extend(changed_later(tape, run, dormant.map(|&input| (input, &readers[&input]))));
+    }
     let state: FxHashSet<NodeId> = carried.iter().map(|number| number.input).collect();
     let differs = |(&a, &b): (&NodeId, &NodeId)| {
         let (x, y) = (tape.node(a).value, tape.node(b).value);
@@ -148,6 +152,29 @@ pub fn compare(tape: &Tape, run: &LoopRun, index: usize) -> Comparison {
         (is_input(a, &this) && !state.contains(&a) && changes).then_some(a)
     };
     Comparison { drivers: successor.iter().filter_map(differs).collect(), carried, successor }
+}
+
+/// State that only an event changes, as a bounce does a velocity, looks constant until then.
+fn changed_later<'a>(
+    tape: &Tape,
+    run: &LoopRun,
+    dormant: impl Iterator<Item = (NodeId, &'a SmallVec<[Anchor; 3]>)>,
+) -> Vec<Carried> {
+    let range = pass(run, run.starts.len().saturating_sub(2));
+    let last = PassIndex::new(tape, range.clone());
+    let is_replaced = |(input, readers): &(NodeId, &SmallVec<[Anchor; 3]>)| {
+        let is_new = |id: NodeId| {
+            id != *input && (run.starts[0]..range.start).contains(&id) && !tape.node(id).op.is_leaf()
+        };
+        readers.last().and_then(|&anchor| last.operand(tape, anchor)).is_some_and(is_new)
+    };
+    let carry = |(input, readers): (NodeId, &SmallVec<[Anchor; 3]>)| Carried {
+        input,
+        output: input,
+        readers: readers.clone(),
+        writer: None,
+    };
+    dormant.filter(is_replaced).map(carry).collect()
 }
 
 fn is_same_kind(tape: &Tape, a: NodeId, b: NodeId) -> bool {

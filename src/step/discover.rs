@@ -30,7 +30,14 @@ pub fn find<'r>(program: &'r Program, tape: &'r Tape, names: &'r Names) -> Vec<S
         if *tried > if in_step { 1 } else { 2 * RUNS_PER_LOOP } {
             continue;
         }
+        if holds_a_long_loop(tape, run) {
+            continue;
+        }
         let Some(mut step) = build(program, tape, names, run, in_step) else { continue };
+        let is_frame = |outer: &&LoopRun| {
+            encloses(outer, run) && holds_a_long_loop(tape, outer) && goes_on_from(tape, run, outer)
+        };
+        step.frames.extend(tape.loops.iter().filter(is_frame));
         let earlier: Vec<&Step> = steps.iter().filter(|other| other.run.site == run.site).collect();
         if earlier.len() >= RUNS_PER_LOOP || earlier.iter().any(|other| is_repeat(other, &step)) {
             continue;
@@ -47,6 +54,30 @@ pub fn find<'r>(program: &'r Program, tape: &'r Tape, names: &'r Names) -> Vec<S
 fn encloses(outer: &LoopRun, inner: &LoopRun) -> bool {
     inner.within.iter().any(|around| around.0 == outer.site)
         && (outer.starts[0]..outer.end).contains(&inner.starts[0])
+}
+
+/// A loop over years or reports, around the one that steps. Probing it would only repeat that.
+fn holds_a_long_loop(tape: &Tape, run: &LoopRun) -> bool {
+    let is_long = |inner: &&LoopRun| inner.starts.len() > 200 && encloses(run, inner);
+    let steps = |inner: &LoopRun| {
+        let found = carried::compare(tape, inner, 2);
+        found.carried.len() > 1 && found.drivers.len() < 3 || inner.ending == crate::sim::tape::Ending::Cut
+    };
+    tape.loops.iter().find(is_long).is_some_and(steps)
+}
+
+/// Whether the next pass of `outer` takes up the state that `inner` ends with.
+fn goes_on_from(tape: &Tape, inner: &LoopRun, outer: &LoopRun) -> bool {
+    let ending = inner.starts[inner.starts.len() - 2]..inner.end;
+    let next = tape
+        .loops
+        .iter()
+        .find(|other| other.site == inner.site && other.starts[0] >= inner.end && encloses(outer, other));
+    let uses = |id: NodeId| {
+        !tape.node(id).op.is_leaf()
+            && [tape.node(id).a, tape.node(id).b].iter().any(|operand| ending.contains(operand))
+    };
+    next.is_some_and(|next| carried::pass(next, 0).any(uses))
 }
 
 /// The same loop with the same constants, from another start.
@@ -153,8 +184,15 @@ fn time_nodes(tape: &Tape, map: &Map, found: &Comparison, timestep: &Timestep) -
         map.insts[reg].live
             && later.is_some_and(|later| close(later - map.recorded[reg], timestep.value, 1e-5))
     };
-    let all: Vec<usize> =
-        (0..map.inputs.start).filter(|&reg| !timestep.regs.contains(&reg) && advances(reg)).collect();
+    // A harness may hold the time still, but `t + dt / 2` shows what it is.
+    let timed = map.downstream(timestep.regs.iter().copied());
+    let is_made_up_time = |reg: usize| {
+        let is_offset =
+            |sum: usize| map.insts[sum].op == Op::Add && map.insts[sum].a == reg && timed[map.insts[sum].b];
+        map.insts[reg].op == Op::Assumed && !timed[reg] && (reg..map.inputs.start).any(is_offset)
+    };
+    let is_time = |&reg: &usize| !timestep.regs.contains(&reg) && (advances(reg) || is_made_up_time(reg));
+    let all: Vec<usize> = (0..map.inputs.start).filter(is_time).collect();
     let derived = map.downstream(all.iter().copied());
     let is_source = |&reg: &usize| !map.operands(reg).any(|operand| derived[operand]);
     all.into_iter().filter(is_source).map(|reg| map.insts[reg].node).take(8).collect()

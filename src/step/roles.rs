@@ -115,9 +115,14 @@ fn drift(roles: &[Role], limit: &Limit, elsewhere: &Jacobian, position: usize) -
     let lowest = powers.iter().map(|entry| entry.0).reduce(f64::min)?;
     let mut leading = powers.iter().filter(|entry| entry.0 == lowest && roles[entry.1] != Role::Cache);
     let (&(power, velocity, value), None) = (leading.next()?, leading.next()) else { return None };
-    let gain = value / limit.step.powf(power);
+    let gain = 2.0 * value / limit.step.powf(power)
+        - limit.doubled.get(position, velocity) / (2.0 * limit.step).powf(power);
     let is_fixed = close(value, elsewhere.get(position, velocity), 1e-3);
-    let keeps_place = close(limit.small.get(position, position), 1.0, 1e-5);
+    // What follows a target also decays towards it, in proportion to the step.
+    let decay = [&limit.small, &limit.doubled].map(|jacobian| jacobian.get(position, position) - 1.0);
+    let keeps_place = decay[0].abs() < 1e-13
+        || power == 0.0 && decay[0].abs() < 1e-3
+        || super::numeric::power(decay[0], decay[1]) >= 1.5;
     let is_plain = power == 1.0 || close(gain.abs(), 1.0, 0.1);
     (roles[velocity] == Role::Evolving
         && keeps_place

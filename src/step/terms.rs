@@ -2,7 +2,7 @@
 
 use super::map::{Map, Reg};
 use super::numeric::{jittered, power};
-use super::{Flow, VANISHING};
+use super::{Flow, Role, VANISHING};
 use crate::sim::tape::Op;
 
 /// A sum with more terms than this is not split.
@@ -19,6 +19,8 @@ pub struct Term {
     /// The outermost sum that brings it in, and the innermost.
     pub sum: Reg,
     pub nearest_sum: Reg,
+    /// Whether the last pass stored it. The atom is then the one that this pass stores.
+    pub is_stored: bool,
 }
 
 /// A pass, evaluated at a vanishing step from a state with no zeros or symmetries.
@@ -31,6 +33,7 @@ pub struct Terms<'m> {
     /// For each register that is a slot's value part of the way through the pass, that slot.
     pub versions: Vec<Option<usize>>,
     clock: &'m [Reg],
+    roles: &'m [Role],
 }
 
 impl<'m> Terms<'m> {
@@ -51,7 +54,7 @@ impl<'m> Terms<'m> {
                 _ => map.slot_at(reg),
             };
         }
-        Self { map, point, step, values, powers, versions, clock: &view.clock }
+        Self { map, point, step, values, powers, versions, clock: &view.clock, roles: &flow.step.roles }
     }
 
     pub fn value(&self, term: &Term) -> f64 {
@@ -61,8 +64,10 @@ impl<'m> Terms<'m> {
     /// The terms of `root`, which is a new value of `slot`. Other slots' values are not split.
     pub fn of(&self, root: Reg, slot: usize) -> Vec<Term> {
         let mut terms = Vec::new();
-        let mut pending =
-            vec![(Term { atom: root, factor: 1.0, power: 0.0, sum: root, nearest_sum: root }, true)];
+        let mut pending = vec![(
+            Term { atom: root, factor: 1.0, power: 0.0, sum: root, nearest_sum: root, is_stored: false },
+            true,
+        )];
         while let Some((term, on_spine)) = pending.pop() {
             if terms.len() + pending.len() > MOST_TERMS {
                 return Vec::new();
@@ -79,6 +84,11 @@ impl<'m> Terms<'m> {
     /// The spine is the chain of sums that carries the slot's own value through the pass.
     fn split(&self, term: Term, slot: usize, on_spine: bool) -> Vec<(Term, bool)> {
         let (reg, inst) = (term.atom, self.map.insts[term.atom]);
+        if let Some(store) =
+            self.map.slot_at(reg).filter(|&store| self.roles[store] == Role::Cache && !term.is_stored)
+        {
+            return vec![(Term { atom: self.map.outputs[store], is_stored: true, ..term }, false)];
+        }
         let is_whole = self.versions[reg].is_some_and(|of| of != slot || term.power != 0.0);
         if is_whole || self.clock.contains(&reg) {
             return Vec::new();

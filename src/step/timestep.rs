@@ -41,12 +41,20 @@ pub fn find(tape: &Tape, map: &Map, names: &Names, loop_start: NodeId) -> Option
         .filter(|trial| !trial.2.is_empty())
         .collect();
     let most = trials.iter().map(|trial| trial.2.len()).max()? as f64;
-    let scored = trials.into_iter().map(|(reg, regs, stopped)| {
-        let (evidence, is_time) = search.evidence(reg, &stopped, loop_start);
-        (10.0 * stopped.len() as f64 / most + evidence, reg, regs, is_time)
-    });
+    let score = |(reg, _, stopped): &&(Reg, Vec<Reg>, Vec<usize>)| {
+        10.0 * stopped.len() as f64 / most + search.evidence(*reg, stopped, loop_start).0
+    };
     // Of equals the later one wins: `frame / substeps`, not `frame`.
-    let (_, reg, mut regs, is_time) = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))?;
+    let best = trials.iter().max_by(|a, b| score(a).total_cmp(&score(b)).then(a.0.cmp(&b.0)))?;
+    let is_time = search.evidence(best.0, &best.2, loop_start).1;
+    let derived = map.downstream([best.0]);
+    let is_substep = |trial: &&(Reg, Vec<Reg>, Vec<usize>)| {
+        derived[trial.0]
+            && search.is_named(trial.0)
+            && map.insts[trial.0].op == Op::Div
+            && search.moves_by_a_slot(trial.0, &trial.2)
+    };
+    let (reg, mut regs, _) = trials.iter().rfind(is_substep).unwrap_or(best).clone();
     let node = map.insts[reg].node;
     if names.suggest(node, Hint::LearningRate) {
         return None;
@@ -162,9 +170,6 @@ impl<'a> Search<'a> {
     /// How much speaks for the candidate besides its effect, and whether that shows it is a time.
     fn evidence(&self, reg: Reg, stopped: &[usize], loop_start: NodeId) -> (f64, bool) {
         let (node, value) = (self.map.insts[reg].node, self.map.recorded[reg]);
-        let rates = || stopped.iter().take(12).map(|&slot| (self.result[slot] - self.state[slot]) / value);
-        let is_state =
-            |rate: f64| self.state.iter().chain(&self.result).any(|&other| close(other, rate, 1e-5));
         let is_clock = self.tape.origin(node).contains(Origin::CLOCK) && !self.map.is_varying(reg);
         let is_sum = stopped.iter().any(|&slot| close(self.result[slot] - self.state[slot], value, 1e-6));
         let times = [
@@ -174,12 +179,20 @@ impl<'a> Search<'a> {
             (self.divides_a_duration(node, loop_start), 3.0),
         ];
         let others = [
-            (rates().any(is_state), 3.0),
+            (self.moves_by_a_slot(reg, stopped), 3.0),
             (self.suggests(reg, Hint::MaybeTimestep), 2.0),
             (self.is_named(reg), 1.5),
         ];
         let score = times.iter().chain(&others).filter(|sign| sign.0).map(|sign| sign.1).sum();
         (score, times.iter().any(|sign| sign.0))
+    }
+
+    /// `x += v * dt`.
+    fn moves_by_a_slot(&self, reg: Reg, stopped: &[usize]) -> bool {
+        let rate = |&slot: &usize| (self.result[slot] - self.state[slot]) / self.map.recorded[reg];
+        let is_state =
+            |rate: f64| self.state.iter().chain(&self.result).any(|&other| close(other, rate, 1e-5));
+        stopped.iter().take(6).chain(stopped.iter().rev().take(6)).map(rate).any(is_state)
     }
 
     /// `t = i * dt`.

@@ -6,7 +6,8 @@ use crate::rules::wording::number;
 use crate::step::Step;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
-    let Some(damper) = step.is_physical().then(|| damping::measure(step)).flatten() else {
+    let Some(damper) = (step.is_physical() && !step.has_substeps).then(|| damping::measure(step)).flatten()
+    else {
         return Vec::new();
     };
     let site = step.site_in(&damper.view, damper.at);

@@ -25,6 +25,7 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         Some(constant)
             if constant.value.abs() >= STIFF
                 && step.frames.is_empty()
+                && instability::critical_dt(found).is_some()
                 && !stability::timestep_is_tied(step) =>
         {
             unknown_limit(context, step, found, constant.value.abs())

@@ -85,8 +85,8 @@ impl Map {
         for &(id, expanded) in needed.iter().filter(|(id, _)| varying.contains(id) && !state.contains(id)) {
             map.push(tape, id, expanded);
         }
-        let unchanged = |(id, input): (&NodeId, Reg)| if *id == 0 { input } else { map.regs[id] };
-        map.outputs = outputs.iter().zip(map.inputs.clone()).map(unchanged).collect();
+        let output = |(slot, id): (usize, &NodeId)| if *id == 0 { map.input(slot) } else { map.regs[id] };
+        map.outputs = outputs.iter().enumerate().map(output).collect();
         map.guards = guards.map(|id| map.regs[&id]).filter(|&reg| map.is_varying(reg)).collect();
         map.mark_live();
         map
@@ -145,6 +145,18 @@ impl Map {
 
     pub fn result(&self, values: &[f64]) -> Vec<f64> {
         self.outputs.iter().map(|&reg| values[reg]).collect()
+    }
+
+    /// The same pass with each `min` and `max` held to the side that it took, as branches are.
+    pub fn with_clamps_held(&self) -> Self {
+        let mut held = self.clone();
+        for (reg, inst) in
+            held.insts.iter_mut().enumerate().filter(|(_, inst)| matches!(inst.op, Op::Min | Op::Max))
+        {
+            let taken = if self.recorded[reg] == self.recorded[inst.a] { inst.a } else { inst.b };
+            (inst.op, inst.a, inst.b) = (Op::Convert, taken, taken);
+        }
+        held
     }
 
     /// Marks `roots` and all that they were computed from.
