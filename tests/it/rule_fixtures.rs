@@ -77,7 +77,7 @@ fn faults_are_confirmed_where_marked_and_lookalikes_pass() {
     for (case, findings) in cases.iter().zip(lint_numbered(folder.path(), cases.len())) {
         if case.faults.is_empty() {
             let quiet = findings.passes() && findings.shown().all(|finding| finding.rule != case.rule);
-            failures.check(quiet, &case.name, "no warning and nothing from its rule", &findings);
+            failures.check(quiet && findings.was_run(), &case.name, "a run that clears it", &findings);
         } else {
             let found =
                 findings.shown().any(|finding| finding.verdict == "confirmed" && case.is_marked(finding));

@@ -46,9 +46,15 @@ fn nine_in_ten_mutants_are_flagged() {
         let mutants: Vec<_> =
             edits::mutants(&subject).into_par_iter().filter(|mutant| !returns(mutant, &expected)).collect();
         assert!(mutants.len() >= 10, "{} has only {} mutants", subject.name, mutants.len());
-        let survivors: Vec<_> = mutants.iter().zip(lint_all(&mutants)).filter(|(_, f)| f.passes()).collect();
+        let mut survivors = Vec::new();
+        for (mutant, findings) in mutants.iter().zip(lint_all(&mutants)) {
+            assert_eq!(findings.problem, None, "{}", mutant.name);
+            if findings.passes() {
+                survivors.push(mutant);
+            }
+        }
         println!("{}: {} of {} survived", subject.name, survivors.len(), mutants.len());
-        for (mutant, _) in &survivors {
+        for mutant in &survivors {
             println!("    {}", mutant.name);
         }
         total += mutants.len();

@@ -71,7 +71,9 @@ impl Program {
     }
 
     pub fn lint(&self) -> Findings {
-        lint_all([self]).remove(0)
+        let findings = lint_all([self]).remove(0);
+        assert_eq!(findings.problem, None, "{}", self.name);
+        findings
     }
 
     fn write(&self, folder: &Path) -> &'static str {
@@ -102,11 +104,16 @@ impl Finding {
 }
 
 /// All that was said about one program, refuted findings included.
-pub struct Findings(pub Vec<Finding>);
+#[derive(Clone, Default)]
+pub struct Findings {
+    all: Vec<Finding>,
+    /// Why the program could not be linted.
+    pub problem: Option<String>,
+}
 
 impl Findings {
     pub fn get(&self, rule: &str, verdict: &str) -> Option<&Finding> {
-        self.0.iter().find(|finding| finding.rule == rule && finding.verdict == verdict)
+        self.all.iter().find(|finding| finding.rule == rule && finding.verdict == verdict)
     }
 
     pub fn confirms(&self, rule: &str) -> bool {
@@ -115,7 +122,7 @@ impl Findings {
 
     /// The findings that a user sees by default.
     pub fn shown(&self) -> impl Iterator<Item = &Finding> {
-        self.0.iter().filter(|finding| finding.verdict != "refuted")
+        self.all.iter().filter(|finding| finding.verdict != "refuted")
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = &Finding> {
@@ -128,7 +135,7 @@ impl Findings {
 
     /// An interpreter that gave up is silent too; only a run can refute or confirm.
     pub fn was_run(&self) -> bool {
-        self.0.iter().any(|finding| finding.verdict != "unconfirmed")
+        self.all.iter().any(|finding| finding.verdict != "unconfirmed")
     }
 }
 
@@ -138,7 +145,7 @@ impl fmt::Display for Findings {
             let figures = serde_json::to_string(measurements).unwrap();
             write!(out, "\n    {line}: {severity}[{rule}] {verdict}: {message} {figures}")?;
         }
-        let refuted = self.0.iter().filter(|finding| finding.verdict == "refuted");
+        let refuted = self.all.iter().filter(|finding| finding.verdict == "refuted");
         write!(out, "\n    refuted: {:?}", refuted.map(|finding| &finding.rule).collect::<Vec<_>>())
     }
 }
@@ -149,7 +156,9 @@ pub struct Failures(Vec<String>);
 
 impl Failures {
     pub fn check(&mut self, holds: bool, name: &str, expected: &str, findings: &Findings) {
-        if !holds {
+        if let Some(problem) = &findings.problem {
+            self.0.push(format!("{name}: {problem}"));
+        } else if !holds {
             self.0.push(format!("{name}: expected {expected}{findings}"));
         }
     }
@@ -184,22 +193,31 @@ fn binary(folder: &Path) -> Command {
 /// Lints the subfolders `0` to `count - 1` in one process, and returns each one's findings.
 pub fn lint_numbered(folder: &Path, count: usize) -> Vec<Findings> {
     #[derive(Deserialize)]
+    struct Problem {
+        path: String,
+        message: String,
+    }
+    #[derive(Deserialize)]
     struct Report {
         findings: Vec<Finding>,
-        problems: Vec<Value>,
+        problems: Vec<Problem>,
     }
     let output = binary(folder).args(["--output-format", "json", "--show-refuted", "."]).output().unwrap();
-    assert!(matches!(output.status.code(), Some(0 | 1)), "{}", String::from_utf8_lossy(&output.stderr));
-    let report: Report = serde_json::from_slice(&output.stdout).unwrap();
-    assert!(report.problems.is_empty(), "{:?}", report.problems);
-    let mut all: Vec<_> = (0..count).map(|_| Findings(Vec::new())).collect();
-    for mut finding in report.findings {
-        let (number, path) = finding.path.split_once('/').unwrap();
-        let number: usize = number.parse().unwrap();
-        finding.path = path.into();
-        all[number].0.push(finding);
+    let report: Report = serde_json::from_slice(&output.stdout)
+        .unwrap_or_else(|error| panic!("{error}: {}", String::from_utf8_lossy(&output.stderr)));
+    let locate = |path: &str| {
+        let (number, rest) = path.split_once('/').unwrap();
+        (number.parse::<usize>().unwrap(), rest.to_owned())
+    };
+    let mut programs = vec![Findings::default(); count];
+    for finding in report.findings {
+        let (number, path) = locate(&finding.path);
+        programs[number].all.push(Finding { path, ..finding });
     }
-    all
+    for Problem { path, message } in report.problems {
+        programs[locate(&path).0].problem = Some(message);
+    }
+    programs
 }
 
 pub fn lint_all<'a>(programs: impl IntoIterator<Item = &'a Program>) -> Vec<Findings> {
