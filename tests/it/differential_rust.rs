@@ -87,3 +87,15 @@ fn the_interpreter_agrees_with_rustc() {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
+
+#[test]
+fn another_file_tells_inline_modules_apart() {
+    let folder = tempfile::tempdir().unwrap();
+    let schemes = "pub mod a { pub fn weight() -> f64 { 1.0 } } pub mod b { pub fn weight() -> f64 { 2.0 } }";
+    let main = "mod schemes; use schemes::b::*; fn main() -> f64 { schemes::a::weight() + 10.0 * weight() }";
+    fs::write(folder.path().join("schemes.rs"), schemes).unwrap();
+    fs::write(folder.path().join("main.rs"), main).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_physlint"));
+    let output = command.current_dir(&folder).args(["eval", "main.rs", "main"]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), "21.0");
+}

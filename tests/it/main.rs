@@ -5,6 +5,7 @@ mod differential_python;
 mod differential_rust;
 mod generated_rust;
 mod language;
+mod library_rust;
 mod measuring;
 mod mutation;
 mod rule_fixtures;

@@ -22,6 +22,8 @@ struct Scope {
     parent: Option<ScopeId>,
     is_test: bool,
     entries: FxHashMap<Sym, Meaning>,
+    /// Apart from the entries, since a module and a function may share a name.
+    modules: FxHashMap<Sym, ScopeId>,
     /// The inline modules that it imports with a star.
     globs: Vec<ScopeId>,
 }
@@ -66,6 +68,7 @@ impl Names {
                 let is_test = condition(attrs) == Condition::Test;
                 let meaning = if let syn::Item::Mod(syn::ItemMod { content: Some((_, inner)), .. }) = item {
                     let inner_scope = self.add_scope(Some(sym(ident)), is_test);
+                    self.scopes[scope].modules.entry(sym(ident)).or_insert(inner_scope);
                     modules.push((inner_scope, inner.iter().collect()));
                     Meaning::Module(inner_scope)
                 } else {
@@ -76,7 +79,10 @@ impl Names {
                         .insert(name, item.variants.iter().map(|variant| sym(&variant.ident)).collect());
                 }
                 self.declared.insert(ident.span().byte_range().start, meaning);
-                self.scopes[scope].entries.entry(sym(ident)).or_insert(meaning);
+                let known = self.scopes[scope].entries.entry(sym(ident)).or_insert(meaning);
+                if matches!((*known, meaning), (Meaning::Module(_), Meaning::Item(_))) {
+                    *known = meaning;
+                }
             }
             next += 1;
         }
@@ -137,14 +143,14 @@ impl Names {
                 _ => return None,
             },
             "self" => Meaning::Module(ROOT),
-            _ => self.find(self.current, *first)?,
+            _ => self.find_before(self.current, *first, rest)?,
         };
         while let (Meaning::Module(scope), Some((name, tail))) = (meaning, rest.split_first()) {
             let found = match name.as_str() {
                 "super" => {
                     self.scopes[scope].parent.map(|parent| Meaning::Module(self.module_around(parent)))
                 }
-                _ => self.find(scope, *name),
+                _ => self.find_before(scope, *name, tail),
             };
             let Some(found) = found else { break };
             (meaning, rest) = (found, tail);
@@ -164,6 +170,16 @@ impl Names {
         let own = |scope: &ScopeId| self.scopes[*scope].entries.get(&name).copied();
         self.outwards(scope)
             .find_map(|scope| own(&scope).or_else(|| self.scopes[scope].globs.iter().find_map(own)))
+    }
+
+    /// A name that more segments follow is a module, if there is one.
+    fn find_before(&self, scope: ScopeId, name: Sym, rest: &[Sym]) -> Option<Meaning> {
+        let mut modules = self.outwards(scope).filter_map(|scope| self.scopes[scope].modules.get(&name));
+        modules
+            .next()
+            .filter(|_| !rest.is_empty())
+            .map(|&inner| Meaning::Module(inner))
+            .or_else(|| self.find(scope, name))
     }
 
     fn add_scope(&mut self, name: Option<Sym>, is_test: bool) -> ScopeId {

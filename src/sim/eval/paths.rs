@@ -19,6 +19,8 @@ const PRELUDE: &str = "Vec Box String Option Result Default Clone From Into Iter
 pub(super) enum Meaning<'p> {
     /// A module, or a folder of them, by its path from the root.
     Module(Vec<Sym>),
+    /// An inline module, whose items lowering has moved to the top of its file.
+    Inline(ModuleId, Sym),
     Function(ModuleId, FunctionId),
     Const(ModuleId, FunctionId),
     Class(ModuleId, ClassId),
@@ -172,6 +174,7 @@ impl<'p> Machine<'p> {
                 self.associated(&ty, rest)
             }
             Meaning::Trait(_) => Ok(trait_function(rest.last().copied().unwrap_or_default())),
+            Meaning::Inline(_, name) => self.library_value(&dotted(&[&[name], rest].concat())),
             Meaning::Module(start) => self.library_value(&dotted(&[&start[..], rest].concat())),
             Meaning::Library(path) => match path.split_last() {
                 Some((name, owner)) => {
@@ -233,6 +236,10 @@ impl<'p> Machine<'p> {
         }
         match self.meaning(module, name) {
             Some(Meaning::Function(..)) if !is_alone => {}
+            // Beside `mod vec3`, a call of `vec3` is a library's function.
+            Some(Meaning::Module(_)) if is_alone && let Some(function) = self.globbed(module, name) => {
+                return function;
+            }
             Some(meaning) => return meaning,
             None => {}
         }
@@ -261,6 +268,11 @@ impl<'p> Machine<'p> {
         [glob.unwrap_or_default(), &[name]].concat()
     }
 
+    fn globbed(&self, module: ModuleId, name: Sym) -> Option<Meaning<'p>> {
+        let path = globs(self.program, module).find_map(|glob| exported(&dotted(glob), &name))?;
+        Some(Meaning::Library(path.split('.').map(Sym::from).collect()))
+    }
+
     fn is_module(&self, path: &[Sym]) -> bool {
         self.program.paths.iter().any(|full| full.starts_with(path))
     }
@@ -270,6 +282,9 @@ impl<'p> Machine<'p> {
             Meaning::Module(path) if name == "super" => {
                 Some(Meaning::Module(path[..path.len().saturating_sub(1)].to_vec()))
             }
+            Meaning::Inline(module, inline) => self
+                .meaning(*module, Sym::from(&format!("{inline}::{name}")))
+                .or_else(|| self.meaning(*module, name)),
             Meaning::Module(_) if name == "self" => Some(outer.clone()),
             Meaning::Module(path) => {
                 let child = [&path[..], &[name]].concat();
@@ -322,6 +337,7 @@ impl<'p> Machine<'p> {
             Item::Const(_, function) => Meaning::Const(module, *function),
             Item::Class(_, class) => Meaning::Class(module, *class),
             Item::Alias(_, ty) => Meaning::Alias(module, ty),
+            Item::Use { path, .. } if path[..] == [sym!("self")] => Meaning::Inline(module, name),
             Item::Use { path, .. } => self.used(module, path),
             _ => Meaning::Trait(name),
         })

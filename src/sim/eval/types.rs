@@ -134,7 +134,15 @@ impl<'p> Machine<'p> {
             return path.get(1).map_or_else(|| bound.clone(), |name| self.associated_type(bound, *name));
         }
         match self.resolve_path(module, path) {
-            (Meaning::Class(module, class), []) => Type::Named { path: self.class_path(module, class), args },
+            (Meaning::Class(module, class), []) => {
+                let class_name = self.program.module(module).class(class).name;
+                let names = &self.program.module(module).class(class).generics;
+                names
+                    .iter()
+                    .zip(&args)
+                    .for_each(|(name, ty)| drop(self.sole_constant(class_name, *name, ty)));
+                Type::Named { path: self.class_path(module, class), args }
+            }
             (Meaning::Alias(module, ty), []) => {
                 let scope = alias_parameters(self, module, ty).into_iter().zip(args).collect();
                 self.resolve(module, Some(&scope), ty)
@@ -245,7 +253,24 @@ impl<'p> Machine<'p> {
         if let Some(expected) = &args.expected {
             infer_from_type(self, callee.module, &mut scope, &function.returns, expected);
         }
+        if let Some(owner) = function.owner {
+            scope.iter_mut().for_each(|(name, ty)| *ty = self.sole_constant(owner, *name, ty));
+        }
         Some(Rc::new(scope))
+    }
+
+    /// Notes a const argument of a struct. An unknown one is the only value that it has had, if any.
+    fn sole_constant(&mut self, class: Sym, name: Sym, ty: &Type) -> Type {
+        let seen = self.shared::<std::cell::RefCell<rustc_hash::FxHashMap<(Sym, Sym), Type>>>();
+        let mut seen = seen.borrow_mut();
+        match ty {
+            Type::Unknown => return seen.get(&(class, name)).cloned().unwrap_or_default(),
+            Type::Const(_) if seen.entry((class, name)).or_insert(ty.clone()) != ty => {
+                drop(seen.insert((class, name), Type::Unknown))
+            }
+            _ => {}
+        }
+        ty.clone()
     }
 
     /// Binds the parameters in `ty` from a value of that type.

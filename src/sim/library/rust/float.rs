@@ -40,7 +40,7 @@ pub fn mathematical(name: &str) -> Option<f64> {
 }
 
 pub fn constant(path: &Path) -> Option<Value> {
-    limit(path.name, width_named(path.module)?)
+    limit(path.name, width_named(path.module)?).filter(|_| path.name.starts_with(char::is_uppercase))
 }
 
 fn limit(name: &str, width: Width) -> Option<Value> {
@@ -121,7 +121,8 @@ pub fn method(m: &mut Machine, x: Num, call: &Call) -> Answer {
             m.option(Some(Value::Int(number)))
         }
         // `NumCast::from` gives an option where `From::from` gives the number.
-        "unwrap" | "expect" => Value::Float(x),
+        "unwrap" | "expect" | "to_superset" | "to_subset_unchecked" => Value::Float(x),
+        "to_subset" => m.option(Some(Value::Float(x))),
         _ => return Ok(None),
     }))
 }

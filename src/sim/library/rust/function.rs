@@ -33,6 +33,7 @@ fn construct(m: &mut Machine, path: &Path, call: &Call) -> Answer {
         ("Box" | "Rc" | "Arc", "new" | "pin" | "from" | "leak" | "downgrade") | ("String", "from") => {
             call.owned(0)?
         }
+        ("LazyLock" | "LazyCell" | "Lazy", "new") => call.apply(m, 0, [])?,
         ("Rc" | "Arc", "try_unwrap") => m.result(Ok(call.owned(0)?)),
         ("Mutex" | "RwLock", "new") if path.root != "parking_lot" => cell::lock(call.owned(0)?),
         (owner, "new") if cell::is_cell(owner) => cell::new(call.owned(0)?),
