@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they are linked once.
 
+mod arrays;
 mod commands;
 mod differential_python;
 mod differential_rust;
