@@ -48,12 +48,15 @@ pub fn measure(step: &Step) -> Option<Stability> {
     let base = measure_view(step, &step.base);
     if base.as_ref().is_some_and(|found| found.is_unstable) {
         // By the base pass a blow-up has already bent a nonlinear system out of shape.
-        let first = step.view(0).filter(|_| linear_growth(&step.flow(), step.dt()).is_none());
+        let first = earliest(step).filter(|_| linear_growth(&step.flow(), step.dt()).is_none());
         return first.and_then(|view| measure_view(step, &view)).filter(|found| found.is_unstable).or(base);
     }
     // A clamp can hide the base pass's feedback, and a contact only shows in a later pass.
-    let first = step.view(0).filter(|_| step.views().count() > 1 || base.is_none());
-    let others = first.iter().chain(step.views().skip(1)).filter(|view| view.map.len() < 6000);
+    let first = earliest(step).filter(|_| step.views().count() > 1 || base.is_none());
+    let others = first
+        .iter()
+        .chain(step.views().skip(1))
+        .filter(|view| view.map.len() < 6000 && view.has_distinct_slots());
     let margin = |found: &Stability| match found.limit {
         _ if found.is_unstable => 0.0,
         Limit::At(limit) => limit / found.view.dt,
@@ -61,6 +64,10 @@ pub fn measure(step: &Step) -> Option<Stability> {
     };
     let all = base.into_iter().chain(others.filter_map(|view| measure_view(step, view)));
     all.min_by(|a, b| margin(a).total_cmp(&margin(b)))
+}
+
+fn earliest(step: &Step) -> Option<View> {
+    (0..step.base.index).filter_map(|index| step.view(index)).find(View::has_distinct_slots)
 }
 
 pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {

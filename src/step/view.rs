@@ -14,6 +14,13 @@ pub struct View {
 }
 
 impl View {
+    /// Slots that hold one and the same number, as after `x = y = 0.0`, cannot be told apart.
+    pub fn has_distinct_slots(&self) -> bool {
+        let is_own =
+            |reg: Reg| self.map.insts[reg].node == 0 || self.map.reg(self.map.insts[reg].node) == Some(reg);
+        self.map.inputs.clone().all(is_own)
+    }
+
     pub fn timed(&self, dt: f64) -> Vec<(Reg, Change)> {
         self.clock.iter().map(|&reg| (reg, Change::Set(dt))).collect()
     }

@@ -70,7 +70,7 @@ fn varying_step(context: &Context, step: &Step) -> Option<Draft> {
     let link = step.links.iter().find(|link| link.two_level).filter(|_| step.dt_varies)?;
     let (site, slots) = (step.update_site(link.position), [link.position, link.velocity]);
     let carried = order::carried_after_a_longer_step(step, link)?;
-    if carried > 1.5 {
+    if (carried - 1.0).abs() > 0.05 {
         return Some(Draft::sound(
             context.program,
             site,
