@@ -2,7 +2,7 @@
 
 use super::{Context, Flow};
 use crate::ir::{CompareOp, ExprId, ExprKind, Pattern, Sym};
-use crate::sim::value::{Key, List, Place, Value};
+use crate::sim::value::{Key, List, Object, Place, Value};
 use crate::sim::{Machine, Stop};
 use std::rc::Rc;
 
@@ -58,6 +58,7 @@ impl<'p> Machine<'p> {
             Value::List(list) => list,
             Value::Unit if parts.is_empty() => return Ok(true),
             other if other.is_scalar() || matches!(other, Value::Unit) => return Ok(false),
+            Value::Object(object) if !self.typed && !may_be_sequence(&object) => return Ok(false),
             other => {
                 let items = match self.as_unknown(&other) {
                     Some(unknown) => self.unknown_items(&unknown, parts.len()),
@@ -145,6 +146,14 @@ impl<'p> Machine<'p> {
         }
         Ok(true)
     }
+}
+
+fn may_be_sequence(object: &Object) -> bool {
+    let class = &object.class;
+    let is_exception = class.library_bases().iter().any(|base| super::exception::is_exception_name(base));
+    [sym!("__iter__"), sym!("__getitem__")].iter().any(|name| class.member(*name).is_some())
+        || object.as_tuple().is_some()
+        || (class.has_library_base() && !is_exception)
 }
 
 /// The field that a position stands for in a class pattern.

@@ -18,6 +18,8 @@ mod order;
 mod random;
 mod support;
 mod system;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use super::Library;
