@@ -1,6 +1,6 @@
 //! The state of one run and its limits. What it can do is in [`eval`](super::eval).
 
-use super::eval::{Control, Heap, Impls, Names, Watch};
+use super::eval::{Control, Heap, Impls, Names, Plans, Watch};
 use super::tape::Tape;
 use super::value::{Value, live_items};
 use crate::ir::{Program, Site, Sym};
@@ -104,6 +104,8 @@ pub struct Machine<'p> {
     pub(super) impls: Impls<'p>,
     pub(super) heap: Heap,
     pub(super) watch: Watch,
+    /// For each module, in a run that is not traced.
+    pub(super) plans: Vec<Plans>,
     pub(super) depth: u32,
     stack_base: usize,
     live_at_start: usize,
@@ -115,6 +117,7 @@ impl<'p> Machine<'p> {
     pub fn new(program: &'p Program, options: RunOptions) -> Self {
         Self {
             program,
+            plans: program.modules.iter().filter(|_| !options.tracing).map(|code| Plans::new(code)).collect(),
             tape: if options.tracing { Tape::recording(options.loop_budget) } else { Tape::default() },
             options,
             suggested: Vec::new(),

@@ -51,7 +51,7 @@ impl<'p> Machine<'p> {
                 Callable::Closure { module, function, .. } if name == "__name__" => {
                     Ok(Value::str(&self.program.module(*module).function(*function).name))
                 }
-                _ => Err(no_attribute(value, name)),
+                _ => self.function_attrs(value).field(name).ok_or_else(|| no_attribute(value, name)),
             },
             Value::Native(native) => {
                 native.attr(self, value, name).unwrap_or_else(|| Err(no_attribute(value, name)))
@@ -124,6 +124,9 @@ impl<'p> Machine<'p> {
             Value::Callable(callable) => {
                 if let Callable::Library(path) = **callable {
                     self.set_library_attr(path, name, value);
+                } else {
+                    let attrs = self.function_attrs(target);
+                    self.set_field(&attrs, name, value);
                 }
             }
             Value::Native(native) => {
@@ -361,10 +364,9 @@ impl<'p> Machine<'p> {
         if step == 1 {
             list.edit(|items| drop(items.splice(start as usize..start as usize + count, new)));
         } else if new.len() == count {
-            self.selected(range, list.len())?
-                .into_iter()
-                .zip(new)
-                .for_each(|(index, item)| drop(list.set(index, item)));
+            for (index, item) in self.selected(range, list.len())?.into_iter().zip(new) {
+                list.set(index, item);
+            }
         } else {
             return Err(Stop::raised("ValueError", "the slice and its new items differ in length"));
         }

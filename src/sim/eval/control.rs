@@ -1,7 +1,6 @@
 //! Blocks, branches, loops and the jumps out of them.
 
 use super::exception::Guard;
-use super::quick::QUICK_WORK;
 use super::{Context, Flow, Jump};
 use crate::ir::{Arm, ExprId, ExprKind, Pattern, Sym};
 use crate::sim::tape::LoopKind;
@@ -90,19 +89,12 @@ impl<'p> Machine<'p> {
 
     pub(super) fn eval_block(&mut self, cx: &Context<'p>, statements: &[ExprId]) -> Flow {
         let Some((last, others)) = statements.split_last() else { return Ok(Value::Unit) };
-        for statement in others {
-            if !self.ran_quickly(cx, *statement) {
-                self.statement(cx, *statement)?;
-            }
+        let mut rest = others;
+        while let Some((statement, after)) = rest[self.run_quickly(cx, rest)..].split_first() {
+            self.statement(cx, *statement)?;
+            rest = after;
         }
-        if self.ran_quickly(cx, *last) { Ok(Value::Unit) } else { self.statement(cx, *last) }
-    }
-
-    #[inline(always)]
-    fn ran_quickly(&mut self, cx: &Context<'p>, statement: ExprId) -> bool {
-        let ran = !self.options.tracing && self.run_quickly(cx, statement).is_some();
-        self.tape.work += if ran { QUICK_WORK } else { 0 };
-        ran
+        if self.run_quickly(cx, &[*last]) == 1 { Ok(Value::Unit) } else { self.statement(cx, *last) }
     }
 
     /// A traced run goes on after a statement that fails.

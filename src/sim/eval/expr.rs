@@ -1,7 +1,6 @@
 //! The dispatch over expressions, and those that build values.
 
 use super::arithmetic::is_overflowed;
-use super::quick::QUICK_WORK;
 use super::{Context, Flow};
 use crate::ir::{
     Arg, BinaryOp, ComprehensionKind, ExprId, ExprKind, IntType, SequenceKind, Sym, Type, Width,
@@ -31,10 +30,7 @@ impl<'p> Machine<'p> {
         left: ExprId,
         right: ExprId,
     ) -> Flow {
-        if !self.options.tracing
-            && let Some(value) = self.quickly(cx, id).value()
-        {
-            self.tape.work += QUICK_WORK;
+        if let Some(value) = self.quickly(cx, id) {
             return Ok(value);
         }
         let left = self.eval(cx, left)?;

@@ -12,6 +12,8 @@ pub struct Heap {
     objects: Vec<Weak<Object>>,
     frames: Vec<Weak<Frame>>,
     classes: Vec<Weak<ClassObject>>,
+    /// By address. The function is kept, so that the address stays its own.
+    function_attrs: FxHashMap<usize, (Value, Rc<Object>)>,
     builtins: FxHashMap<Sym, Rc<ClassObject>>,
     declared: FxHashMap<(ModuleId, ClassId), Rc<ClassObject>>,
 }
@@ -69,6 +71,13 @@ impl<'p> Machine<'p> {
     ) -> Rc<Object> {
         let id = self.fresh_id();
         Rc::new(Object { id, class: class.clone(), variant, fields: fields.into() })
+    }
+
+    /// The object that holds the attributes which a program sets on a function.
+    pub(super) fn function_attrs(&mut self, function: &Value) -> Rc<Object> {
+        let class = self.builtin_class(sym!("function"));
+        let fresh = (function.clone(), self.allocate(&class, None, Vec::new()));
+        self.heap.function_attrs.entry(function.address().unwrap_or_default()).or_insert(fresh).1.clone()
     }
 
     /// An id that no object of this run has.

@@ -56,7 +56,7 @@ impl Machine<'_> {
             rest.iter().try_fold(start, |value, name| self.attr(&value, *name))?
         };
         if !matches!(value, Value::Callable(_) | Value::Class(_)) && args.is_empty() {
-            return self.to_json(&value);
+            return self.write_json(&value);
         }
         let types = self.parameter_types(&value);
         let typed = args
@@ -68,7 +68,7 @@ impl Machine<'_> {
             (Err(stop), Some(cause)) if matches!(*stop, Stop::Raised(class, _) if class == "NameError") => {
                 Err(cause)
             }
-            (result, _) => self.to_json(&result?),
+            (result, _) => self.write_json(&result?),
         }
     }
 
@@ -169,7 +169,7 @@ impl Machine<'_> {
         })
     }
 
-    fn to_json(&mut self, value: &Value) -> Outcome<Json> {
+    fn write_json(&mut self, value: &Value) -> Outcome<Json> {
         self.nested(|m| {
             Ok(match &m.deref(value)? {
                 Value::Unit => Json::Null,
@@ -182,7 +182,7 @@ impl Machine<'_> {
                     Json::Object(
                         entries
                             .iter()
-                            .map(|(key, value)| Ok((m.display(key)?, m.to_json(value)?)))
+                            .map(|(key, value)| Ok((m.display(key)?, m.write_json(value)?)))
                             .collect::<Outcome<_>>()?,
                     )
                 }
@@ -191,7 +191,7 @@ impl Machine<'_> {
                     let is_sequence = object.as_tuple().is_some() || super::watch::is_vector(object);
                     match (object.variant, &fields[..]) {
                         (Some(name), [(_, payload)]) if name == "Some" || name == "Ok" => {
-                            m.to_json(payload)?
+                            m.write_json(payload)?
                         }
                         (Some(name), []) => {
                             if name == "None" {
@@ -200,11 +200,11 @@ impl Machine<'_> {
                                 name.as_str().into()
                             }
                         }
-                        _ if is_sequence => m.to_json(&Value::tuple(object.values()))?,
+                        _ if is_sequence => m.write_json(&Value::tuple(object.values()))?,
                         _ => Json::Object(
                             fields
                                 .iter()
-                                .map(|(name, value)| Ok((name.to_string(), m.to_json(value)?)))
+                                .map(|(name, value)| Ok((name.to_string(), m.write_json(value)?)))
                                 .collect::<Outcome<_>>()?,
                         ),
                     }
@@ -213,9 +213,9 @@ impl Machine<'_> {
                     tensor_json(&tensor.shape, tensor.dtype, &tensor.data)
                 }
                 Value::Unknown(unknown) => return Err(Stop::unsupported(&unknown.name)),
-                other => {
-                    Json::Array(m.collect(other)?.iter().map(|item| m.to_json(item)).collect::<Outcome<_>>()?)
-                }
+                other => Json::Array(
+                    m.collect(other)?.iter().map(|item| m.write_json(item)).collect::<Outcome<_>>()?,
+                ),
             })
         })
     }

@@ -37,7 +37,7 @@ impl<'p> Machine<'p> {
     /// The receiver, as a reference where the method may need its place.
     fn eval_receiver(&mut self, cx: &Context<'p>, id: ExprId, name: Sym) -> Flow {
         let is_lent = self.typed && self.impls.takes_mutable_self(name);
-        if !is_lent && !(self.typed && replaces_receiver(&name)) {
+        if !(is_lent || (self.typed && replaces_receiver(&name))) {
             return self.eval(cx, id);
         }
         let place = self.place(cx, id)?;

@@ -42,6 +42,7 @@ pub(super) use heap::Heap;
 pub(super) use impls::Impls;
 pub(super) use imports::Names;
 pub use json::evaluate;
+pub(super) use quick::Plans;
 pub(super) use watch::Watch;
 
 use super::Stop;
@@ -55,6 +56,8 @@ struct Context<'p> {
     module: ModuleId,
     function: Option<&'p Function>,
     frame: Rc<Frame>,
+    /// Absent in a traced run.
+    plans: Option<quick::Plans>,
 }
 
 impl Context<'_> {

@@ -3,7 +3,7 @@
 use super::assign::Target;
 use crate::ir::{BinaryOp, SequenceKind, Sym, UnaryOp};
 use crate::sim::library::LIBRARIES;
-use crate::sim::value::{Args, Dict, List, Value};
+use crate::sim::value::{Args, Dict, List, Unknown, Value};
 use crate::sim::{Machine, Outcome, Stop};
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -63,6 +63,9 @@ impl Machine<'_> {
         {
             return outcome;
         }
+        if let Some(unknown) = self.shapeless_result(op, left, right) {
+            return Ok(unknown);
+        }
         if let Some((left, right)) = self.simpler_operands(left, right)? {
             return self.binary(op, &left, &right);
         }
@@ -105,6 +108,15 @@ impl Machine<'_> {
         direct.or_else(|| {
             self.special(right, operator.reflected, std::slice::from_ref(left)).filter(is_implemented)
         })
+    }
+
+    /// An unknown that is joined to text, or masked, was no number: a path, say, or a set of flags.
+    fn shapeless_result(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Option<Value> {
+        let is_mask = matches!(op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor);
+        let has_text = matches!(left, Value::Str(_)) || matches!(right, Value::Str(_));
+        let unknown =
+            (is_mask || has_text).then(|| self.as_unknown(left).or_else(|| self.as_unknown(right)))??;
+        Some(Value::Unknown(Unknown::foreign(&unknown.name, unknown.doubt)))
     }
 
     /// The operands with each unknown turned into a number, if there is one.
@@ -172,6 +184,11 @@ impl Machine<'_> {
             ) => {
                 let size = a.entries.borrow().len() + b.entries.borrow().len();
                 self.charge(size).map(|()| combine(op, a, b))
+            }
+            (BinaryOp::BitOr, Value::List(union), _)
+                if !self.typed && union.kind() == SequenceKind::Tuple =>
+            {
+                Ok(Value::tuple(vec![left.clone(), right.clone()]))
             }
             // A union of types, as in `float | None`.
             (

@@ -30,7 +30,13 @@ impl<'p> Machine<'p> {
 
     fn context_of(&self, frame: &Rc<Frame>, function: FunctionId) -> Context<'p> {
         let code = self.program.module(frame.module);
-        Context { code, module: frame.module, function: Some(code.function(function)), frame: frame.clone() }
+        Context {
+            code,
+            module: frame.module,
+            function: Some(code.function(function)),
+            frame: frame.clone(),
+            plans: None,
+        }
     }
 
     /// The number for an input that the program does not give: from the settings, else made up.

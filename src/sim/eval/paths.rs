@@ -33,6 +33,8 @@ pub(super) enum Meaning<'p> {
 /// Something worked out for one expression, which holds while the same types are in scope.
 type Memo<T> = FxHashMap<Site, (Option<Rc<TypeScope>>, T)>;
 
+type FieldTypes = Rc<[(Sym, Type)]>;
+
 pub(super) struct Declarations<'p> {
     items: Vec<FxHashMap<Sym, &'p Item>>,
     meanings: FxHashMap<(ModuleId, Sym), Option<Meaning<'p>>>,
@@ -41,7 +43,7 @@ pub(super) struct Declarations<'p> {
     types: Memo<Rc<Type>>,
     generics: Memo<Vec<Type>>,
     /// The resolved field types of each struct or variant.
-    fields: FxHashMap<(ModuleId, ClassId, Option<Sym>), Rc<[(Sym, Type)]>>,
+    fields: FxHashMap<(ModuleId, ClassId, Option<Sym>), FieldTypes>,
 }
 
 impl<'p> Declarations<'p> {
@@ -81,7 +83,7 @@ fn recall<T: Clone>(memo: &Memo<T>, cx: &Context, id: ExprId) -> Option<T> {
 }
 
 impl<'p> Machine<'p> {
-    pub(super) fn remembered_path(&self, cx: &Context<'p>, id: ExprId) -> Option<Value> {
+    pub(super) fn remembered_path(&self, cx: &Context, id: ExprId) -> Option<Value> {
         recall(&self.names.declarations.values, cx, id)
     }
 
@@ -373,7 +375,7 @@ impl<'p> Machine<'p> {
     }
 
     /// The fields of a struct or variant, with their resolved types.
-    pub fn field_types(&mut self, class: &ClassObject, variant: Option<Sym>) -> Rc<[(Sym, Type)]> {
+    pub fn field_types(&mut self, class: &ClassObject, variant: Option<Sym>) -> FieldTypes {
         let Some((module, id)) = class.definition else { return Rc::new([]) };
         if let Some(known) = self.names.declarations.fields.get(&(module, id, variant)) {
             return known.clone();

@@ -223,6 +223,14 @@ impl Machine<'_> {
         {
             return outcome;
         }
+        // A library's object that holds the program's numbers may compute with them, and change them.
+        if unknown.doubt == Doubt::Input && unknown.is_foreign() {
+            let callee = format!("{}.{name}", unknown.name);
+            if self.expose(&callee, Some(&this), &Args::default())? {
+                self.expose(&callee, None, args)?;
+                return Ok(Value::Unknown(Unknown::foreign(callee, Doubt::Unmodelled)));
+            }
+        }
         let callee = self.unknown_attr(unknown, name);
         self.call(&callee, args.clone())
     }

@@ -33,18 +33,26 @@ fn is_pure(path: &str, args: &Args) -> bool {
     is_numerical && !overwrites && !IN_PLACE.contains(&super::last_part(path))
 }
 
+/// Whether a library function makes its result, as `Rotation.identity()` does, rather than reading it in.
+fn computes(path: &str) -> bool {
+    let is_numerical = ["numpy.", "scipy.", "sympy.", "nalgebra.", "glam.", "ndarray."]
+        .iter()
+        .any(|start| path.starts_with(start));
+    is_numerical && !["load", "read", "txt", "file"].iter().any(|part| super::last_part(path).contains(part))
+}
+
 impl Machine<'_> {
     /// The result of calling `name`, which has no model. Only a traced run goes on.
     pub fn unmodelled_call(&mut self, name: &str, receiver: Option<&Value>, args: &Args) -> Outcome {
         if !self.options.tracing {
             return Err(Stop::unsupported(name));
         }
-        let is_traced = self.expose(name, receiver, args)?;
+        let is_traced = self.expose(name, receiver, args)? || computes(name);
         Ok(Value::Unknown(Unknown::foreign(name, if is_traced { Doubt::Unmodelled } else { Doubt::Input })))
     }
 
     /// Reports what the callee might change, and answers whether it was given traced numbers.
-    fn expose(&mut self, callee: &str, receiver: Option<&Value>, args: &Args) -> Outcome<bool> {
+    pub(super) fn expose(&mut self, callee: &str, receiver: Option<&Value>, args: &Args) -> Outcome<bool> {
         let mut exposure = Exposure::default();
         if let Some(receiver) = receiver {
             self.search(receiver, false, true, &mut exposure);
@@ -103,7 +111,8 @@ impl Machine<'_> {
                 return;
             }
             Value::Unknown(unknown) => {
-                exposure.is_traced |= unknown.doubt == Doubt::Unmodelled || unknown.number.get().is_some();
+                exposure.is_traced |=
+                    unknown.doubt == Doubt::Unmodelled || (!is_held && unknown.number.get().is_some());
                 (
                     unknown.parts.borrow().iter().map(|(_, part)| part.clone()).collect(),
                     unknown.doubt != Doubt::Inert,
@@ -166,7 +175,11 @@ impl Machine<'_> {
         Some(match output.map(|at| given[at]) {
             Some(Value::Ref(place)) => result
                 .and_then(|result| match (self.load(place)?, result) {
-                    (Value::List(old), Value::List(new)) => Ok(old.edit(|items| *items = new.to_vec())),
+                    (Value::List(old), Value::List(new)) => {
+                        let new = new.to_vec();
+                        old.edit(|items| *items = new);
+                        Ok(())
+                    }
                     (_, result) => self.store(place, result),
                 })
                 .map(|()| Value::Unit),
