@@ -71,3 +71,18 @@ fn bevy_runs_systems_in_their_stated_order() {
 fn bevy_transforms_look_along_negative_z() {
     assert_gives(Language::Rust, "bevy_app", "transforms", &[1.0, 1.0, -1.0, 2.0, 5.0], SINGLE);
 }
+
+#[test]
+fn bevy_eases_exponentially() {
+    assert_gives(Language::Rust, "bevy_app", "easing", &[6.0, 0.5, 7.0], SINGLE);
+}
+
+#[test]
+fn cgmath_takes_columns_and_the_real_part_first() {
+    assert_gives(Language::Rust, "other_vectors", "with_cgmath", &[1.0, 2.0, 25.0, 6.0, 7.0], DOUBLE);
+}
+
+#[test]
+fn ultraviolet_normalises_in_place() {
+    assert_gives(Language::Rust, "other_vectors", "with_ultraviolet", &[0.6, 5.0, 0.8], SINGLE);
+}

@@ -15,7 +15,15 @@ fn replaces_receiver(name: &str) -> bool {
         || name.starts_with("get_or_insert")
         || matches!(
             name,
-            "take" | "replace" | "insert" | "push" | "push_str" | "clear" | "clone_from" | "next"
+            "take"
+                | "smooth_nudge"
+                | "replace"
+                | "insert"
+                | "push"
+                | "push_str"
+                | "clear"
+                | "clone_from"
+                | "next"
         )
 }
 

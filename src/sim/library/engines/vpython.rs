@@ -2,7 +2,8 @@
 
 use super::{Answer, inert, is_among, last_part};
 use crate::ir::Sym;
-use crate::sim::library::vectors;
+use crate::sim::library::arrays::Arrays;
+use crate::sim::library::{Library, vectors};
 use crate::sim::tape::Num;
 use crate::sim::value::{Args, Native, Value};
 use crate::sim::{Machine, Outcome};
@@ -15,7 +16,6 @@ const DISPLAYS: &str = "rate sleep canvas display graph gdisplay gcurve gdots gv
 const SCENERY: &str = "scene color textures bumpmaps materials shapes paths";
 const MATH: &str = "pi e sin cos tan asin acos atan atan2 sinh cosh tanh sqrt exp log log10 floor ceil fabs \
     radians degrees hypot factorial copysign";
-const NUMPY: &str = "array zeros ones empty linspace arcsin arccos arctan arctan2 sign";
 /// The attributes that keep a copy of the vector that they are given.
 const OWN_VECTORS: &str = "pos axis size up";
 
@@ -29,11 +29,12 @@ fn borrowed(name: &str) -> Option<String> {
 }
 
 pub fn exported(module: &str, name: &str) -> Option<String> {
-    if module == "visual" && is_among(name, NUMPY) {
-        return Some(format!("numpy.{name}"));
+    if [SHAPES, DISPLAYS, SCENERY, "keysdown"].iter().any(|list| is_among(name, list)) {
+        return Some(format!("vpython.{name}"));
     }
-    let is_own = [SHAPES, DISPLAYS, SCENERY, "keysdown"].iter().any(|list| is_among(name, list));
-    if is_own { Some(format!("vpython.{name}")) } else { borrowed(name) }
+    // Classic VPython passes on all of NumPy, whose functions also take arrays.
+    let from_numpy = module.starts_with("visual").then(|| Arrays.exported("numpy", name)).flatten();
+    from_numpy.or_else(|| borrowed(name))
 }
 
 pub fn constant(m: &mut Machine, name: &str) -> Option<Outcome> {

@@ -73,6 +73,15 @@ impl<'a> Call<'a, '_> {
         Ok(all)
     }
 
+    /// As [`Self::flat`], but an unknown sequence is taken to have `wanted` numbers.
+    pub fn entries(&mut self, first: usize, wanted: usize) -> Outcome<Nums> {
+        let Some([only]) = self.args.positional.get(first..) else { return self.flat(first) };
+        let only @ Value::Unknown(_) = self.m.deref(only)? else { return self.flat(first) };
+        self.m.charge(wanted)?;
+        let entry = |index| self.m.index(&only, &Value::int(index as i64)).and_then(|item| self.m.num(&item));
+        (0..wanted).map(entry).collect()
+    }
+
     pub fn give(&mut self, grid: Grid) -> Answer {
         Ok(Some(grid.value(self.m)))
     }

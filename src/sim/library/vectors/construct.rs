@@ -196,7 +196,7 @@ fn filled(c: &mut Call, spec: Spec) -> Answer<Grid> {
         _ => return Ok(None),
     };
     if c.count() == 1 && (c.name.ends_with("_slice") || c.name == "from_vec") {
-        let data = c.flat(0)?;
+        let data = c.entries(0, spec.len())?;
         let grid = by_columns(spec, &data)?;
         let is_by_rows = c.name == "from_row_slice";
         return Ok(Some(if is_by_rows { Grid::from_rows(kind, grid.rows, grid.cols, &data) } else { grid }));
@@ -220,7 +220,7 @@ fn filled(c: &mut Call, spec: Spec) -> Answer<Grid> {
             let entry = c.num(first)?;
             Grid::from_fn(kind, rows, cols, |row, col| if is_diagonal && row != col { ZERO } else { entry })
         }
-        name => match c.flat(first)? {
+        name => match c.entries(first, rows * cols)? {
             data if data.len() < rows * cols => return Err(mismatch()),
             data if name.starts_with("from_row") => Grid::from_rows(kind, rows, cols, &data),
             data => Grid::from_columns(kind, rows, cols, &data),
@@ -255,7 +255,7 @@ fn assembled(c: &mut Call, mut spec: Spec) -> Answer<Grid> {
             Grid::from_rows(kind, grid.rows, grid.cols, &data)
         }
         "new" | "from_array" | "from_cols" | "from_cols_array" | "from_cols_array_2d" | "from_cols_slice"
-        | "from_coordinates" => by_columns(spec, &c.flat(0)?)?,
+        | "from_coordinates" => by_columns(spec, &c.entries(0, spec.len())?)?,
         "from_columns" | "from_rows" => {
             let (count, data) = (c.m.length(c.arg(0)?)?, c.flat(0)?);
             let lines = Grid::from_rows(kind, count, data.len() / count.max(1), &data);
@@ -284,7 +284,8 @@ fn assembled(c: &mut Call, mut spec: Spec) -> Answer<Grid> {
             let Some(axis) = ["x", "y", "z", "w"].iter().position(|&axis| axis == letter) else {
                 return Ok(None);
             };
-            Grid::column(kind, algebra::axis(size, axis))
+            let form = if name.ends_with("_axis") { Form::Direction } else { kind.form };
+            Grid::column(kind.with(form), algebra::axis(size, axis))
         }
     }))
 }

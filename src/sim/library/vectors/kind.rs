@@ -153,6 +153,11 @@ impl Spec {
         self
     }
 
+    /// How many numbers it holds, with three for each open size.
+    pub fn len(self) -> usize {
+        self.rows.unwrap_or(3).saturating_mul(self.cols.unwrap_or(3))
+    }
+
     fn normalised(mut self) -> Self {
         self.kind.form = if self.kind.form.is_quaternion() { Form::UnitQuaternion } else { Form::Direction };
         self

@@ -24,6 +24,11 @@ pub fn method(c: &mut Call, a: &Grid) -> Answer {
             let inverse = inverse(c.m, a)?;
             return c.give_option(inverse);
         }
+        "pseudo_inverse" if a.rows == a.cols => {
+            return Ok(inverse(c.m, a)?
+                .map(|inverse| inverse.value(c.m))
+                .map(|inverse| c.m.result(Ok(inverse))));
+        }
         "inverse" | "inversed" => match inverse(c.m, a)? {
             Some(inverse) => inverse,
             None => a.like(algebra::each(c.tape(), Op::Div, a, ZERO)),

@@ -18,10 +18,10 @@ pub(super) mod quaternion;
 mod rotations;
 
 use super::{Fill, Library};
-use crate::ir::{Type, Width};
+use crate::ir::{Sym, Type, Width};
 use crate::sim::tape::Num;
 use crate::sim::value::{Args, DType, Value};
-use crate::sim::{Machine, Outcome};
+use crate::sim::{Machine, Outcome, Stop};
 use algebra::Nums;
 use call::{Answer, Call};
 use grid::Grid;
@@ -45,6 +45,9 @@ impl Library for Vectors {
         let c = &mut Call { m, name, args };
         match Spec::named(family, owner) {
             Some(spec) => associated(c, refined(spec, args)),
+            None if name == "new" && matches!(owner, "LU" | "QR" | "Cholesky") => {
+                as_method(c, &owner.to_lowercase())
+            }
             None => function(c, family),
         }
         .transpose()
@@ -58,6 +61,15 @@ impl Library for Vectors {
             _ => shorthand(family, name).is_some() || name == "EulerRot",
         };
         (is_function || Spec::named(family, name).is_some()).then(|| format!("{module}.{name}"))
+    }
+
+    /// What glam and Bevy add to floats.
+    fn method(&self, m: &mut Machine, receiver: &Value, name: Sym, args: &Args) -> Option<Outcome> {
+        if !matches!(name.as_str(), "lerp" | "smooth_nudge") {
+            return None;
+        }
+        let Ok(Value::Float(from)) = m.deref(receiver) else { return None };
+        Some(approach(&mut Call { m, name: name.as_str(), args }, receiver, from))
     }
 
     fn build(&self, m: &mut Machine, ty: &Type, fill: Fill) -> Option<Outcome> {
@@ -157,6 +169,16 @@ fn function(c: &mut Call, family: Family) -> Answer {
         (Family::Nalgebra, "length2") => as_method(c, "length_squared"),
         (Family::Nalgebra | Family::Cgmath, name) => as_method(c, name),
         _ => Ok(None),
+    }
+}
+
+fn approach(c: &mut Call, receiver: &Value, from: Num) -> Outcome {
+    let (goal, share) = (c.num(0)?, if c.name == "lerp" { c.num(1)? } else { mutate::nudge_share(c)? });
+    let result = Value::Float(algebra::lerp(c.tape(), &[from], &[goal], share)[0]);
+    match receiver {
+        _ if c.name == "lerp" => Ok(result),
+        Value::Ref(place) => c.m.store(place, result).map(|()| Value::Unit),
+        _ => Err(Stop::unsupported("`smooth_nudge` on this number")),
     }
 }
 

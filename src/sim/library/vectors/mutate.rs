@@ -8,7 +8,7 @@ use super::native::{Cells, compute};
 use super::operators;
 use crate::ir::BinaryOp;
 use crate::sim::Outcome;
-use crate::sim::tape::Op;
+use crate::sim::tape::{Num, Op};
 use crate::sim::value::{Args, Native, Place, Value};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -26,7 +26,7 @@ pub fn access(c: &mut Call, cells: &Cells, this: &Value) -> Answer {
         "shape" | "shape_generic" => Value::tuple(vec![count(cells.rows), count(cells.cols)]),
         "is_empty" => Value::Bool(cells.len() == 0),
         "is_square" => Value::Bool(cells.rows == cells.cols),
-        "as_mut" | "as_mut_slice" => this.clone(),
+        "as_mut" | "as_mut_slice" | "as_mut_unchecked" => this.clone(),
         "iter" | "iter_mut" | "into_iter" => {
             let items = cells.items(c.m, this, is_mutable).transpose()?.unwrap_or_default();
             c.m.iterate(&items)?
@@ -128,10 +128,7 @@ pub fn in_place(c: &mut Call, cells: &Cells, v: &Grid) -> Answer {
         "axpy" | "gemv" | "gemm" => scaled_sum(c, v)?,
         "apply" => apply(c, v)?,
         "smooth_nudge" => {
-            let (goal, rate, time) = (c.peer(0, v)?, c.num(1)?, c.num(2)?);
-            let calc = algebra::Calc::new(c.tape());
-            let share = (calc.term(ONE) - (-calc.term(rate) * calc.term(time)).apply(Op::Exp)).num;
-            let args = Args::of([goal.value(c.m), Value::Float(share)]);
+            let args = Args::of([c.arg(0)?.clone(), Value::Float(nudge_share(c)?)]);
             let name = if v.form().is_orientation() { "slerp" } else { "lerp" };
             return store(&mut Call { m: c.m, name, args: &args }, cells, v);
         }
@@ -154,7 +151,7 @@ pub fn in_place(c: &mut Call, cells: &Cells, v: &Grid) -> Answer {
 }
 
 /// Runs a method that yields a new value, and keeps that. One that can fail says whether it did not.
-fn store(c: &mut Call, cells: &Cells, v: &Grid) -> Answer {
+pub fn store(c: &mut Call, cells: &Cells, v: &Grid) -> Answer {
     let Some(result) = compute(c, v)? else { return Ok(None) };
     let can_fail = matches!(result, Value::Object(_));
     let result = if can_fail { c.m.payload(&result)? } else { Some(result) };
@@ -171,6 +168,13 @@ fn store(c: &mut Call, cells: &Cells, v: &Grid) -> Answer {
         _ if can_fail => Value::Bool(true),
         _ => Value::Unit,
     }))
+}
+
+/// The part of the way that Bevy's `smooth_nudge(goal, rate, time)` goes.
+pub fn nudge_share(c: &mut Call) -> Outcome<Num> {
+    let (rate, time) = (c.num(1)?, c.num(2)?);
+    let calc = algebra::Calc::new(c.tape());
+    Ok((calc.term(ONE) - (-calc.term(rate) * calc.term(time)).apply(Op::Exp)).num)
 }
 
 /// `alpha * x + beta * self`, where `x` is one operand or the product of two.

@@ -175,6 +175,11 @@ impl Cells {
         if self.kind.family.is_python() {
             return python::method(c, self, &grid);
         }
+        // ultraviolet's verbs change their receiver, and its participles do not.
+        let is_verb = matches!(c.name, "normalize" | "clamp" | "reflect" | "transpose" | "inverse");
+        if is_verb && self.kind.family == Family::Ultraviolet {
+            return mutate::store(c, self, &grid);
+        }
         if let Some(value) = compute(c, &grid)? {
             return Ok(Some(value));
         }

@@ -21,7 +21,7 @@ pub fn binary(m: &mut Machine, own: &Grid, op: BinaryOp, other: &Value, flipped:
         Value::Unknown(_) => own.peer(m, &other)?,
         _ => match Grid::of(m, &other)? {
             Some(grid) => grid,
-            None if own.family() == Family::Pygame && is_sequence(&other) => own.peer(m, &other)?,
+            None if own.family().is_python() && is_sequence(&other) => own.peer(m, &other)?,
             None if op == BinaryOp::Mul && !flipped => return pose::after(m, own, &other),
             None => return Ok(None),
         },

@@ -16,7 +16,7 @@ use std::rc::Rc;
 pub type Maker = dyn Fn(&mut Machine, &Type, &str) -> Outcome;
 
 /// Enough for forces between pairs to differ.
-const CROWD: usize = 3;
+pub(super) const CROWD: usize = 3;
 
 /// From now on, queries that match nothing after start-up and missing resources are filled by `maker`.
 pub fn furnish_with(m: &mut Machine, maker: Rc<Maker>) {

@@ -54,6 +54,7 @@ pub fn build(m: &mut Machine, name: &str) -> Option<Value> {
         "Time" => Some(Value::native(clock::Time::Current)),
         "Timer" => Some(clock::Timer::idle()),
         "Commands" => Some(Value::native(commands::Commands)),
+        "Entity" => Some(Value::int(m.shared::<world::World>().any_entity())),
         "App" => Some(app::App::fresh(m)),
         _ => is_scenery(name).then(|| inert(name)),
     }

@@ -20,6 +20,8 @@ pub type Components = Vec<(Sym, Value)>;
 pub struct World {
     pub entities: RefCell<BTreeMap<i64, Components>>,
     last_entity: Cell<i64>,
+    /// How many references to entities have been made up.
+    references: Cell<usize>,
     pub resources: RefCell<FxHashMap<Sym, Value>>,
     /// All that was ever sent, by type. Each reader keeps its own place.
     pub messages: RefCell<FxHashMap<Sym, Vec<Value>>>,
@@ -54,6 +56,12 @@ impl World {
         self.last_entity.set(entity);
         self.entities.borrow_mut().insert(entity, Vec::new());
         entity
+    }
+
+    /// One of the first few entities after the window, each in turn, for a made-up component to refer to.
+    pub fn any_entity(&self) -> i64 {
+        let turn = self.references.replace(self.references.get() + 1) % super::harness::CROWD;
+        self.entities.borrow().keys().next().map_or(0, |window| window + 1 + turn as i64)
     }
 
     pub fn attach(&self, entity: i64, name: &str, component: Value) {
