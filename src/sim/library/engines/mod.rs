@@ -77,7 +77,7 @@ impl Library for Engines {
             {
                 Some(outcome)
             }
-            _ => bevy::configure(receiver, &name, args).map(Ok),
+            _ => bevy::method(m, receiver, &name, args).map(Ok),
         }
     }
 

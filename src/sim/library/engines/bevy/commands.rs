@@ -1,4 +1,4 @@
-//! `Commands`, `World` and their entities. Each change takes effect at once.
+//! `Commands`, `World` and their entities. Only despawning waits for the system to end.
 
 use super::super::{Answer, argument, inert};
 use super::world::World;
@@ -99,9 +99,7 @@ impl EntityCommands {
                 types.iter().for_each(|ty| world.detach(self.0, type_parts(ty).0))
             }
             ("remove", Some(ty)) => world.detach(self.0, type_parts(ty).0),
-            ("despawn" | "despawn_recursive" | "try_despawn", _) => {
-                drop(world.entities.borrow_mut().remove(&self.0))
-            }
+            ("despawn" | "despawn_recursive" | "try_despawn", _) => world.despawned.borrow_mut().push(self.0),
             ("with_children", _) => drop(m.call(argument(args, 0)?, Args::of([Value::native(Commands)]))?),
             ("with_child", _) => drop(spawn(m, args.positional.first())?),
             ("add_child" | "add_children" | "push_children" | "set_parent" | "observe", _) => {}

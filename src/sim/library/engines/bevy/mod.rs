@@ -10,7 +10,6 @@ mod query;
 mod schedule;
 mod world;
 
-pub use config::configure;
 pub use harness::{Maker, furnish_with, is_system, run_plugin, run_systems};
 pub use schedule::Pace;
 
@@ -78,6 +77,16 @@ pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
         }
         _ => return Ok(None),
     }))
+}
+
+/// The methods of systems, and of wrappers such as `Single` and `ResMut`, which are left out of a run.
+pub fn method(m: &mut Machine, receiver: &Value, name: &str, args: &Args) -> Option<Value> {
+    match name {
+        "into_inner" | "reborrow" | "bypass_change_detection" => {
+            m.shared::<world::World>().has_started.get().then(|| receiver.clone())
+        }
+        _ => config::configure(receiver, name, args),
+    }
 }
 
 fn is_scenery(name: &str) -> bool {

@@ -64,7 +64,11 @@ impl System {
     /// A system that fails leaves a gap, and the others go on.
     fn run(&self, m: &mut Machine) -> Outcome<()> {
         let Some((_, function)) = self.definition(m) else { return Ok(()) };
-        let Err(stop) = self.call(m) else { return Ok(()) };
+        let (outcome, world) = (self.call(m), m.shared::<World>());
+        for entity in world.despawned.take() {
+            world.entities.borrow_mut().remove(&entity);
+        }
+        let Err(stop) = outcome else { return Ok(()) };
         let why = match &*stop {
             Stop::Raised(_, why) | Stop::Unsupported(why) if m.options.tracing => why,
             _ => return Err(stop),

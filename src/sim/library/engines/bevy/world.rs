@@ -19,6 +19,8 @@ pub type Components = Vec<(Sym, Value)>;
 #[derive(Default)]
 pub struct World {
     pub entities: RefCell<BTreeMap<i64, Components>>,
+    /// Entities that go when the running system ends.
+    pub despawned: RefCell<Vec<i64>>,
     last_entity: Cell<i64>,
     /// How many references to entities have been made up.
     references: Cell<usize>,
