@@ -9,6 +9,7 @@ mod language;
 mod library_rust;
 mod measuring;
 mod mutation;
+mod projects;
 mod rule_fixtures;
 mod rule_pages;
 mod sandbox;

@@ -60,7 +60,7 @@ fn note_carried(tape: &Tape, starts: &[NodeId], last: NodeId, sites: &mut FxHash
     let mut carried = vec![false; last.saturating_sub(first) as usize];
     let ends = starts.iter().skip(1).chain([&last]);
     let mut last_site = None;
-    for (&start, &end) in starts.iter().zip(ends) {
+    for (pass, (&start, &end)) in starts.iter().zip(ends).enumerate() {
         for id in start..end.min(last) {
             let node = tape.node(id);
             let is_carried = |operand: u32| {
@@ -72,6 +72,10 @@ fn note_carried(tape: &Tape, starts: &[NodeId], last: NodeId, sites: &mut FxHash
                 carried[(id - first) as usize] = true;
                 if last_site.replace(node.site) != Some(node.site) {
                     sites.insert(node.site);
+                    // An update may do all of its arithmetic in an operator or a helper.
+                    if pass < FEWEST_PASSES {
+                        sites.extend(tape.callers(id));
+                    }
                 }
             }
         }

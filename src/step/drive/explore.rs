@@ -125,8 +125,10 @@ impl Explorer<'_> {
         }
         let (plan, expected) =
             self.plans.entry((way, style)).or_insert_with(|| Harness::plan(model, way, style, options));
-        let entry = Entry::Harness(plan.clone());
-        expected.includes(model.program, id.module, nominee) && self.exercises(&entry, id, nominee)
+        let (entry, is_clear) = (Entry::Harness(plan.clone()), !plan.is_clouded);
+        expected.includes(model.program, id.module, nominee)
+            && self.exercises(&entry, id, nominee)
+            && is_clear
     }
 
     /// Whether an entry runs a nominee as a step. The first to ask makes the run.

@@ -107,3 +107,25 @@ fn a_system_too_large_for_the_budget_is_shrunk() {
     assert_eq!(run.options.overrides.len(), 1);
     assert!(run.tape.loops.iter().any(|it| it.kind == LoopKind::Open && it.starts.len() >= 4));
 }
+
+#[test]
+fn a_step_with_substeps_is_still_repeated() {
+    let text = "def step(body, h):\n    for _ in range(12):\n        body.v -= body.x * h\n        body.x += body.v * h\n";
+    assert!(is_repeated(&harness(Language::Python, text)));
+}
+
+#[test]
+fn a_step_that_computes_only_in_an_operator_is_run() {
+    let text = "class Turn:
+    def __init__(self, c, s):
+        self.c, self.s = c, s
+    def __mul__(self, o):
+        return Turn(self.c * o.c - self.s * o.s, self.c * o.s + self.s * o.c)
+class Wheel:
+    def __init__(self):
+        self.turn = Turn(1.0, 0.0)
+    def step(self, h):
+        self.turn = Turn(1.0, 2.0 * h) * self.turn
+";
+    assert!(is_repeated(&harness(Language::Python, text)));
+}

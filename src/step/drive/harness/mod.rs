@@ -32,7 +32,7 @@ const BRIEF: u64 = 100;
 /// The same for the harness's own loop, whose length the project does not dictate.
 const REPEATED: u64 = 4;
 /// A loop with fewer passes is taken for substeps or iterations within one step.
-const FEWEST_OWN_PASSES: usize = 10;
+const FEWEST_OWN_PASSES: usize = 66;
 
 /// Where a harness looks for its inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,7 +52,7 @@ pub struct Harness {
     /// How often to call. Once means that the routine holds its own loop.
     calls: usize,
     /// Whether unmodelled code clouds the result, so that a run is only good for saying so.
-    is_clouded: bool,
+    pub is_clouded: bool,
 }
 
 impl Harness {
