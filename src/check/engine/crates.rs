@@ -73,15 +73,12 @@ fn children(project: &Project, file: usize) -> Vec<(Sym, usize)> {
     let entry = &project.files[file];
     let Some(beside) = entry.path.parent() else { return Vec::new() };
     // A root or a `mod.rs` keeps its children beside it; any other file, in a folder of its name.
-    let own = [entry.path.with_extension(""), beside.to_owned()];
-    let inline = entry.outline.inline_modules.iter();
-    let nested = inline.flat_map(|name| own.iter().map(|folder| folder.join(name.as_str())));
-    let folders: Vec<_> = own.iter().cloned().chain(nested).collect();
+    let folders = [entry.path.with_extension(""), beside.to_owned()];
     let locate = |child: &super::outline::Child| {
         let found = match &child.file {
             Some(path) => project.find(&normalise(&beside.join(path))),
             None => folders.iter().find_map(|folder| {
-                let stem = folder.join(child.name.as_str());
+                let stem = folder.join(&child.within).join(child.name.as_str());
                 project.find(&stem.with_extension("rs")).or_else(|| project.find(&stem.join("mod.rs")))
             }),
         };

@@ -5,6 +5,7 @@ use super::prefilter;
 use crate::ir::Sym;
 use crate::source::{Language, SourceFile};
 use memchr::memmem;
+use std::path::PathBuf;
 
 #[derive(Default)]
 pub struct Outline {
@@ -17,8 +18,6 @@ pub struct Outline {
     pub defines: Vec<Sym>,
     /// Each `mod name;`.
     pub children: Vec<Child>,
-    /// Each `mod name { .. }`.
-    pub inline_modules: Vec<Sym>,
 }
 
 /// One imported module or name.
@@ -31,6 +30,8 @@ pub struct Import {
 
 pub struct Child {
     pub name: Sym,
+    /// The folders that the `mod name { .. }` blocks around it stand for.
+    pub within: PathBuf,
     /// What its `#[path]` attribute says.
     pub file: Option<String>,
 }
@@ -51,11 +52,11 @@ impl Outline {
     }
 
     fn read_python(&mut self, code: &str) {
-        for at in memmem::find_iter(code.as_bytes(), "import ") {
+        for at in memmem::find_iter(code.as_bytes(), "import").filter(|&at| word(&code[at..]).0 == "import") {
             let lead = code[..at].rsplit(['\n', ';', ':']).next().unwrap_or_default().trim();
             let from = lead.strip_prefix("from ").map(str::trim);
             if from.is_some() || lead.is_empty() {
-                self.python_import(from.unwrap_or_default(), &code[at + "import ".len()..]);
+                self.python_import(from.unwrap_or_default(), &code[at + "import".len()..]);
             }
         }
         for at in std::iter::once(0).chain(memchr::memchr_iter(b'\n', code.as_bytes()).map(|at| at + 1)) {
@@ -88,7 +89,7 @@ impl Outline {
         for line in code.split_inclusive('\n') {
             let top_level = !line.starts_with([' ', '\t']);
             let (keyword, rest) = word(after_qualifiers(line));
-            let (name, after) = word(rest.trim_start());
+            let name = word(rest.trim_start()).0;
             offset += line.len();
             match keyword {
                 "use" => self.rust_use(code[offset - rest.len()..].split(';').next().unwrap_or_default()),
@@ -96,17 +97,32 @@ impl Outline {
                 "fn" | "struct" | "enum" | "trait" | "type" | "const" | "static" if top_level => {
                     self.defines.push(name.into());
                 }
-                "mod" if after.trim_start().starts_with('{') => self.inline_modules.push(name.into()),
                 _ => {}
             }
         }
+        self.rust_modules(code, text);
+        self.rust_paths(code);
+    }
+
+    fn rust_modules(&mut self, code: &str, text: &str) {
+        // The open blocks, each with the depth of braces outside it.
+        let (mut open, mut depth, mut done) = (Vec::<(&str, i64)>::new(), 0, 0);
         for at in memmem::find_iter(code.as_bytes(), "mod ").filter(|&at| word_before(code, at).is_empty()) {
+            for brace in memchr::memchr2_iter(b'{', b'}', &code.as_bytes()[done..at]) {
+                depth += if code.as_bytes()[done + brace] == b'{' { 1 } else { -1 };
+                open.pop_if(|block| block.1 >= depth);
+            }
+            done = at;
             let (name, after) = word(code[at + "mod ".len()..].trim_start());
-            if after.trim_start().starts_with(';') {
-                self.children.push(Child { name: name.into(), file: path_attribute(text, name) });
+            match after.trim_start().bytes().next() {
+                Some(b'{') => open.push((name, depth)),
+                Some(b';') => {
+                    let within = open.iter().map(|block| block.0).collect();
+                    self.children.push(Child { name: name.into(), within, file: path_attribute(text, name) });
+                }
+                _ => {}
             }
         }
-        self.rust_paths(code);
     }
 
     /// Flattens a tree such as `a::{b, c::{d, e}}`.
@@ -184,7 +200,7 @@ mod tests {
 
     #[test]
     fn python_imports_in_every_form() {
-        let text = "import a.b as c, d\nfrom ..e import (f,\n  g as h)\n# import no\nif x: from i import *\n";
+        let text = "import a.b as c, d\nfrom ..e import (f,\n  g as h)\n# import no\nif x: from i import*\n";
         assert_eq!(imports(text, Language::Python), ["a.b", "d", "i.*", "..e.f", "..e.g"]);
     }
 
@@ -194,5 +210,13 @@ mod tests {
         for path in ["a.b.C", "a.b.D", "a.F", "g.h"] {
             assert!(found.iter().any(|import| import == path), "{path} in {found:?}");
         }
+    }
+
+    #[test]
+    fn a_module_in_blocks_lies_in_their_folders() {
+        let text = "mod a { mod b { mod c; } fn f() {} mod d; } mod e;".to_owned();
+        let outline = Outline::of(&SourceFile::from_text("file", Language::Rust, text));
+        let folders: Vec<_> = outline.children.iter().map(|child| child.within.clone()).collect();
+        assert_eq!(folders, ["a/b", "a", ""].map(PathBuf::from));
     }
 }

@@ -115,7 +115,7 @@ impl<'p> Slice<'p> {
         for id in self.module.descendants(root) {
             match *self.module.kind(id) {
                 ExprKind::Local { depth: own, slot, .. } if own == depth => {
-                    drop(self.needed.insert(Variable::Slot(slot)))
+                    self.needed.insert(Variable::Slot(slot));
                 }
                 ExprKind::Global(name)
                     if is_top_level && m.own_global(self.caller.module, name).is_none() =>
