@@ -39,10 +39,10 @@ fn measure_view(flow: &Flow) -> Option<Contact> {
     let terms = Terms::new(flow);
     let users = map.users();
     // At a vanishing step a clamp may let go, so each keeps the side that it took.
-let held = View { map: map.with_clamps_held(), ..view.clone() };
-let touching = Flow::new(step, &held);
-let values = held.evaluate(&flow.state(&flow.start(), terms.step), terms.step);
-let (overlap, at, links) =
+    let held = View { map: map.with_clamps_held(), ..view.clone() };
+    let touching = Flow::new(step, &held);
+    let values = held.evaluate(&flow.state(&flow.start(), terms.step), terms.step);
+    let (overlap, at, links) =
         overlaps(flow, &terms).into_iter().take(12).find_map(|(overlap, needs_gate)| {
             let scales = |&reg: &Reg| {
                 map.insts[reg].live
@@ -53,11 +53,12 @@ let (overlap, at, links) =
             let at = product.or_else(|| {
                 (!needs_gate).then(|| map.operands(overlap).find(|&reg| map.is_varying(reg)))?
             })?;
-            let links = pushed_links(&touching, &values, terms.step, if product.is_some() { at } else { overlap });
+            let links =
+                pushed_links(&touching, &values, terms.step, if product.is_some() { at } else { overlap });
             (!links.is_empty()).then_some((overlap, at, links))
         })?;
     let slopes = touching.slopes(&flow.start())?;
-let link = *links.iter().find(|link| link.gain * slopes.get(link.velocity, link.position) < 0.0)?;
+    let link = *links.iter().find(|link| link.gain * slopes.get(link.velocity, link.position) < 0.0)?;
     let damping = links.iter().map(|link| -slopes.get(link.velocity, link.velocity)).fold(0.0, f64::max);
     let frequency = (-link.gain * slopes.get(link.velocity, link.position)).sqrt();
     // A pass of several substeps holds its branches for too long to follow a bounce through it.

@@ -24,7 +24,11 @@ pub enum Fault {
 }
 
 pub fn measure(step: &Step) -> Option<Damper> {
-    let found = step.views().take(3).filter_map(|view| measure_view(&Flow::new(step, view)));
+    let found = step
+        .views()
+        .take(3)
+        .filter(|view| view.has_distinct_slots())
+        .filter_map(|view| measure_view(&Flow::new(step, view)));
     found.min_by_key(|damper| damper.fault.is_none())
 }
 
@@ -43,9 +47,11 @@ fn measure_view(flow: &Flow) -> Option<Damper> {
     };
     let slopes = scaled(1.0)?;
     let own = |slopes: &Jacobian, link: &Link| slopes.get(link.velocity, link.velocity);
+    let sudden = terms.map.jacobian(&terms.values, &flow.view.clock)?;
     let is_damped = |link: &&Link| {
         own(&slopes, link).abs() * flow.view.dt > 1e-7
-            && close(step.limit.constant(link.velocity, link.velocity), 1.0, 1e-7)
+            && close(step.limit.constant(link.velocity, link.velocity), 1.0, 1e-6)
+            && close(sudden.get(link.velocity, link.velocity), 1.0, 1e-2)
     };
     let link = *links.iter().filter(is_damped).max_by(|a, b| own(&slopes, a).total_cmp(&own(&slopes, b)))?;
     let (rate, map) = (own(&slopes, &link), terms.map);

@@ -204,6 +204,8 @@ impl Search<'_> {
         let intended = match exponent {
             -1.0 | -2.0 if self.has_strength(&sources) => -2.0,
             1.0 | 2.0 if has_rest_length => 1.0,
+            // The tail of a van der Waals force.
+            -6.0 | -7.0 => -7.0,
             _ => return None,
         };
         let at = chain

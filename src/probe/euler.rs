@@ -3,8 +3,9 @@
 use super::mechanics::{Mechanics, trajectory};
 use super::reference::Method;
 use super::{Curve, order, stability};
-use crate::step::numeric::{jittered, largest, length};
-use crate::step::{Flow, Length, Step};
+use crate::sim::tape::Origin;
+use crate::step::numeric::{jittered, largest, length, noise};
+use crate::step::{Flow, Length, Step, View};
 use nalgebra::{DMatrix, DVector};
 
 /// The operations that one replay may use.
@@ -30,6 +31,7 @@ pub struct Pumping {
     /// The energy gained in `steps` steps, as a share of the energy exchanged.
     pub gained: f64,
     pub steps: f64,
+    pub dt: f64,
     pub is_outweighed: bool,
     pub energy: Curve,
     /// The same for velocity Verlet on the same force, where nothing damps it.
@@ -37,11 +39,31 @@ pub struct Pumping {
 }
 
 pub fn measure(step: &Step) -> Option<Outcome> {
-    let flow = step.flow();
+    let bound = bound_motion(step);
+    let flow = Flow::new(step, bound.as_ref().unwrap_or(&step.base));
     match Mechanics::new(&flow) {
         Some(mechanics) => with_velocities(&mechanics),
         None => without_velocities(&flow),
     }
+}
+
+/// Made-up speeds and steps have nothing to do with the force, and may show no orbit at all.
+/// This replaces them with ones on the force's own scale.
+fn bound_motion(step: &Step) -> Option<View> {
+    let (flow, map) = (step.flow(), &step.base.map);
+    let is_made_up = |node| step.tape.origin(node).contains(Origin::ASSUMED);
+    let start = step
+        .history()
+        .first()
+        .filter(|_| is_made_up(step.timestep.as_ref().map_or(0, |timestep| timestep.node)))?;
+    let mechanics = Mechanics::new(&flow)?;
+    let (frequency, rate) = (mechanics.frequency(), mechanics.at_rest(&flow.start()));
+    let speed = largest(mechanics.links.iter().map(|link| rate[link.velocity])) / frequency;
+    let mut view = View { dt: 0.02 / frequency, ..step.base.clone() };
+    for link in mechanics.links.iter().filter(|link| !link.two_level && is_made_up(start[link.velocity])) {
+        view.map.recorded[map.input(link.velocity)] = 0.5 * speed * noise(link.velocity, 17);
+    }
+    (view.dt.is_normal() && speed.is_finite()).then_some(view)
 }
 
 fn planned(step: &Step) -> Option<f64> {
@@ -109,6 +131,7 @@ fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
             slots,
             gained,
             steps,
+            dt,
             is_outweighed,
             energy,
             verlet: verlet.into_iter().map(|(at, energy)| (at, energy / exchanged)).collect(),
@@ -235,6 +258,7 @@ fn without_velocities(flow: &Flow) -> Option<Outcome> {
             growth_per_step,
             gained,
             steps,
+            dt,
             is_outweighed: gained <= 0.0,
             energy,
             verlet: Vec::new(),

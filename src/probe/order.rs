@@ -91,9 +91,12 @@ pub fn measure(step: &Step) -> Vec<Staged> {
 pub fn stages(terms: &Terms, slot: usize) -> Vec<Term> {
     let slopes: Vec<Term> =
         terms.of(terms.map.outputs[slot], slot).into_iter().filter(|term| term.power == 1.0).collect();
-    let size = |term: &Term| terms.values[term.atom];
+    let is_alike = |a: Reg, b: Reg| match (terms.versions[a], terms.versions[b]) {
+        (None, None) => close(terms.values[a], terms.values[b], 2e-3),
+        (a, b) => a == b,
+    };
     let alike = |one: &Term| {
-        slopes.iter().filter(|other| close(size(one), size(other), 2e-3)).copied().collect::<Vec<Term>>()
+        slopes.iter().filter(|other| is_alike(one.atom, other.atom)).copied().collect::<Vec<Term>>()
     };
     slopes.iter().take(24).map(alike).min_by_key(Vec::len).unwrap_or_default()
 }

@@ -1,8 +1,8 @@
 //! Finds orientations among the slots, and measures how fast they turn and how long they stay.
 
 use super::Curve;
-use crate::sim::tape::{Op, Origin};
-use crate::step::map::Reg;
+use crate::sim::tape::{LoopKind, Op, Origin};
+use crate::step::map::{Change, Reg};
 use crate::step::numeric::{close, length, noise};
 use crate::step::{Length, Role, Step, VANISHING};
 use std::f64::consts::{PI, TAU};
@@ -140,8 +140,17 @@ impl Orientation {
     pub fn stretching(&self, step: &Step) -> Option<Stretching> {
         let (view, flow) = (&step.base, step.flow());
         let size = |state: &[f64]| length(self.slots.map(|slot| state[slot]));
-        let growth =
-            |scale: f64| size(&view.advance(&with_unit(step, self.slots, 13, scale), view.dt)) / scale;
+        // A harness may leave the body at rest, so it is given a radian a second.
+        let spin = self
+            .sources
+            .last()
+            .filter(|_| step.run.kind == LoopKind::Harness)
+            .map(|&(reg, gain)| (reg, Change::Shift(1.0 / gain)));
+        let growth = |scale: f64| {
+            let values =
+                view.evaluate_with(&with_unit(step, self.slots, 13, scale), view.dt, spin.as_slice());
+            size(&view.map.result(&values)) / scale
+        };
         let (growth_per_step, when_long) = (growth(1.0), growth(1.01));
         let parts = self.slots.map(|slot| step.series(slot));
         let passes = parts.iter().map(Vec::len).min()?;
@@ -154,7 +163,7 @@ impl Orientation {
             (60.0 / flow.view.dt).max(passes as f64)
         };
         let is_restored = when_long < growth_per_step - 1e-9 || shrinks && growth_per_step > 1.0;
-        let length = if steps <= passes as f64 {
+        let length = if steps <= passes as f64 && spin.is_none() {
             lengths.last()?.1 / lengths[0].1
         } else {
             growth_per_step.powf(steps)

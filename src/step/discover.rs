@@ -42,7 +42,8 @@ pub fn find<'r>(program: &'r Program, tape: &'r Tape, names: &'r Names) -> Vec<S
         if earlier.len() >= RUNS_PER_LOOP || earlier.iter().any(|other| is_repeat(other, &step)) {
             continue;
         }
-        for &index in outer.iter().filter(|_| step.timestep.is_some()) {
+        let is_substep = step.timestep.is_some() && step.roles.len() > 1 || step.is_physical();
+        for &index in outer.iter().filter(|_| is_substep) {
             steps[index].has_substeps = true;
             step.frames.push(steps[index].run);
         }
@@ -201,10 +202,19 @@ fn time_nodes(tape: &Tape, map: &Map, found: &Comparison, timestep: &Timestep) -
 fn read_roles(base: &View) -> Option<(Limit, Vec<Role>, Vec<roles::Link>)> {
     let recorded = base.map.recorded_state();
     let (near, far) = (jittered(&recorded, 1e-4, 2), jittered(&recorded, 0.1, 3));
-    let step = base.dt * VANISHING;
     // A state that is already NaN still has its structure.
     let jacobian = |state: &[f64], dt: f64| base.map.jacobian(&base.evaluate(state, dt), &base.clock);
-    let limit = Limit { step, small: jacobian(&near, step)?, doubled: jacobian(&near, 2.0 * step)? };
+    let limit_at = |step: f64| {
+        Some(Limit { step, small: jacobian(&near, step)?, doubled: jacobian(&near, 2.0 * step)? })
+    };
+    let mut limit = limit_at(base.dt * VANISHING)?;
+    for _ in 0..2 {
+        // A step that is far too long needs a smaller share of itself to vanish.
+        if (0..recorded.len()).any(|slot| (limit.rate(slot, slot) * limit.step).abs() > 2e-3) {
+            limit = limit_at(limit.step * 1e-3)?;
+        }
+    }
+    let step = limit.step;
     let moved = base.advance(&recorded, base.dt);
     let advance: Vec<f64> = moved.iter().zip(&recorded).map(|(new, old)| (new - old) / base.dt).collect();
     let mut roles = roles::classify(&base.map, &limit, &advance);

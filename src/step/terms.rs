@@ -2,7 +2,7 @@
 
 use super::map::{Map, Reg};
 use super::numeric::{jittered, power};
-use super::{Flow, Role, VANISHING};
+use super::{Flow, Role};
 use crate::sim::tape::Op;
 
 /// A sum with more terms than this is not split.
@@ -39,7 +39,8 @@ pub struct Terms<'m> {
 impl<'m> Terms<'m> {
     pub fn new(flow: &Flow<'m>) -> Self {
         let (view, map) = (flow.view, &flow.view.map);
-        let (point, step) = (jittered(&flow.start(), 0.01, 4), view.dt * VANISHING);
+        let (point, step) =
+            (jittered(&flow.start(), 0.05, 4), flow.step.limit.step * view.dt / flow.step.dt());
         let evaluate = |dt: f64| view.evaluate(&flow.settled(&point, dt), dt);
         let (values, doubled) = (evaluate(step), evaluate(2.0 * step));
         let powers: Vec<f64> =

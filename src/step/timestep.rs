@@ -64,6 +64,12 @@ pub fn find(tape: &Tape, map: &Map, names: &Names, loop_start: NodeId) -> Option
     regs.extend(previous);
     regs.sort_unstable();
     regs.dedup();
+    // A position that something else is measured from can stop a sum too, but it is no time.
+    let is_time = is_time
+        && (!map.is_varying(reg)
+            || search.suggests(reg, Hint::Timestep)
+            || search.suggests(reg, Hint::MaybeTimestep)
+            || !map.inputs.contains(&reg));
     Some(Timestep { node, value: map.recorded[reg], regs, is_time })
 }
 
@@ -171,7 +177,8 @@ impl<'a> Search<'a> {
     fn evidence(&self, reg: Reg, stopped: &[usize], loop_start: NodeId) -> (f64, bool) {
         let (node, value) = (self.map.insts[reg].node, self.map.recorded[reg]);
         let is_clock = self.tape.origin(node).contains(Origin::CLOCK) && !self.map.is_varying(reg);
-        let is_sum = stopped.iter().any(|&slot| close(self.result[slot] - self.state[slot], value, 1e-6));
+        let is_sum = (stopped.len() > 1 || self.map.recorded[reg] < 1.0)
+            && stopped.iter().any(|&slot| close(self.result[slot] - self.state[slot], value, 1e-6));
         let times = [
             (self.suggests(reg, Hint::Timestep), 7.0),
             (is_clock, if (1e-4..=0.25).contains(&value) { 6.0 } else { 3.0 }),

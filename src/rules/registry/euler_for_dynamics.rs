@@ -68,10 +68,10 @@ fn report(context: &Context, step: &Step, found: Pumping) -> Option<Draft> {
             signed_percent(found.gained),
             number(found.steps),
             step.dt_name(),
-            number(step.dt())
+            number(found.dt)
         ))
         .help(help)
-        .measured("dt", step.dt())
+        .measured("dt", found.dt)
         .measured("growth_per_step", found.growth_per_step)
         .measured("energy_change", found.gained)
         .plot(

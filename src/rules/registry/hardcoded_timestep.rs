@@ -5,6 +5,7 @@ use crate::probe::stability::{self, Cause};
 use crate::rules::Verdict;
 use crate::rules::draft::{Context, Draft};
 use crate::rules::wording::number;
+use crate::sim::tape::LoopKind;
 use crate::step::Step;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
@@ -39,9 +40,11 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         number(dt),
         number(limit / dt)
     );
-    let draft = Draft::new(context.program, site, message)
+    // An engine's default rate is written nowhere.
+    let set_at = step.dt_site().filter(|_| step.run.kind != LoopKind::Ticks).unwrap_or(site);
+    let draft = Draft::new(context.program, set_at, message)
         .label(format!("blows up from {name} = {}", number(limit)))
-        .related(context.program, step.dt_site(), "nothing ties this to the system")
+        .related(context.program, site, "the update that sets the limit")
         .evidence(format!("stable for {name} < {}, so a stiffer constant or a finer grid can break it unnoticed", number(limit)))
         .help("derive the timestep from the stiffness, period or grid spacing, or assert that it is under the limit")
         .measured("margin", limit / dt)
