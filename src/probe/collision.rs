@@ -114,17 +114,17 @@ fn is_one_test(step: &Step, view: &View, pair: &[Bound]) -> bool {
 }
 
 fn bounds(step: &Step, view: &View, position: usize) -> Vec<Bound> {
-    let (map, values) = (&view.map, &view.map.recorded);
+    let (map, values) = (&view.map.without_rounding(), &view.map.recorded);
     let by_old = map.tangent(values, &[(map.input(position), 1.0)]);
-    let by_new = map.tangent(values, &[(map.outputs[position], 1.0)]);
+    let timed = map.downstream(view.clock.iter().copied());
     let bound = |&guard: &Reg| {
         let inst = map.insts[guard];
         let slope = by_old[inst.b] - by_old[inst.a];
         let is_straight = [inst.a, inst.b]
             .iter()
             .all(|&side| !matches!(map.insts[side].op, Op::Sqrt | Op::Hypot | Op::Abs));
-        let sees_new_position = by_new[inst.b] != by_new[inst.a];
-        let here = values[if sees_new_position { map.outputs[position] } else { map.input(position) }];
+        let sees_new_position = [inst.a, inst.b].iter().any(|&side| timed[side] && by_old[side] != 0.0);
+        let here = values[map.input(position)];
         (inst.op != Op::Equal && is_straight && close(slope.abs(), 1.0, 1e-2)).then(|| Bound {
             guard,
             condition: condition_of(step, inst.node),

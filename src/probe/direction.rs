@@ -225,9 +225,24 @@ impl Search<'_> {
         let is_constant =
             |&reg: &Reg| sources[reg] && !before_clock[reg] && map.insts[reg].op.is_leaf() && is_factor(reg);
         let constants: Vec<Reg> = (0..map.inputs.start).filter(is_constant).collect();
-        constants.len() >= 2 && constants.iter().any(|&reg| step.names.first(map.insts[reg].node).is_some())
+        let is_named_numerator = |reg: Reg| {
+            sources[reg]
+                && map.insts[reg].op == Op::Div
+                && !map.is_varying(map.insts[reg].a)
+                && step.names.first(map.insts[map.insts[reg].a].node).is_some()
+        };
+        map.body().any(|reg| is_named_numerator(reg) && step.names.first(map.insts[reg].node).is_some())
+            || constants.len() >= 2
+                && constants.iter().any(|&reg| step.names.first(map.insts[reg].node).is_some())
             || constants.len() >= 3
             || constants.iter().any(|&reg| step.names.suggest(map.insts[reg].node, Hint::Mass))
+    }
+
+    /// A difference between cells that one statement updates is a gradient.
+    fn joins_neighbours(&self, reg: Reg) -> bool {
+        let (step, inst) = (self.flow.step, self.terms.map.insts[reg]);
+        let update = |side: Reg| self.terms.versions[side].map(|slot| step.tape.node(step.output(slot)).site);
+        step.roles.len() > 12 && update(inst.a) == update(inst.b)
     }
 
     /// `(target - position) * speed` is a lerp to the arithmetic, so the factor's name decides.
@@ -242,14 +257,19 @@ impl Search<'_> {
             map.insts[reg].op == Op::Sub
                 && self.terms.versions[reg].is_none()
                 && map.operands(reg).any(is_place)
+                && !self.joins_neighbours(reg)
         };
         let suggests =
             |reg: Reg, hint: Hint| !map.is_varying(reg) && step.names.suggest(map.insts[reg].node, hint);
+        let timing = map.upstream(self.flow.view.clock.iter().copied());
         let is_speed = |reg: Reg| {
             let sources = map.upstream([reg]);
             let any =
                 |hint: Hint| (0..map.inputs.start).any(|source| sources[source] && suggests(source, hint));
-            !map.is_varying(reg) && any(Hint::Magnitude) && !any(Hint::Gain)
+            // `speed * dt / dx` is a Courant number.
+            let is_divided = (0..map.inputs.start)
+                .any(|source| sources[source] && map.insts[source].op == Op::Div && !timing[source]);
+            !map.is_varying(reg) && !is_divided && any(Hint::Magnitude) && !any(Hint::Gain)
         };
         let scaled = |offset: Reg| {
             let chain = self.product_chain(offset);

@@ -2,10 +2,11 @@
 
 use super::mechanics::{Mechanics, trajectory};
 use super::reference::Method;
-use super::{Curve, order, stability};
+use super::{Curve, coupled_groups, order, quaternion, stability};
 use crate::sim::tape::Origin;
+use crate::step::map::{Jacobian, Row};
 use crate::step::numeric::{jittered, largest, length, noise};
-use crate::step::{Flow, Length, Step, View};
+use crate::step::{Flow, Length, Link, Role, Step, View};
 use nalgebra::{DMatrix, DVector};
 
 /// The operations that one replay may use.
@@ -41,10 +42,32 @@ pub struct Pumping {
 pub fn measure(step: &Step) -> Option<Outcome> {
     let bound = bound_motion(step);
     let flow = Flow::new(step, bound.as_ref().unwrap_or(&step.base));
-    match Mechanics::new(&flow) {
-        Some(mechanics) => with_velocities(&mechanics),
-        None => without_velocities(&flow),
+    let moving = Mechanics::new(&flow).and_then(|mechanics| with_velocities(&mechanics));
+    let rank = |outcome: &Outcome| matches!(outcome, Outcome::Forward(found) if !found.is_outweighed);
+    let turning = first_order_systems(&flow).into_iter().filter_map(|slots| without_velocities(&flow, slots));
+    turning.chain(moving).max_by_key(rank)
+}
+
+/// Small sets of slots that feed each other and are neither positions, velocities nor quaternions.
+fn first_order_systems(flow: &Flow) -> Vec<Vec<usize>> {
+    let step = flow.step;
+    let mut included: Vec<bool> = step.roles.iter().map(|role| *role == Role::Evolving).collect();
+    if step.links.len() * 2 == step.dynamic().len() {
+        return Vec::new();
     }
+    let Some(slopes) = flow.slopes(&jittered(&flow.start(), 0.01, 18)) else { return Vec::new() };
+    let is_sprung = |link: &&Link| slopes.get(link.velocity, link.position) != 0.0;
+    step.links
+        .iter()
+        .filter(is_sprung)
+        .for_each(|link| (included[link.position], included[link.velocity]) = (false, false));
+    quaternion::find(step).iter().flat_map(|found| found.slots).for_each(|slot| included[slot] = false);
+    let mutual = |(slot, row): (usize, &Row)| {
+        row.iter().filter(|entry| slopes.get(entry.0, slot) != 0.0).copied().collect()
+    };
+    let mutual = Jacobian { rows: slopes.rows.iter().enumerate().map(mutual).collect() };
+    let systems = coupled_groups(&mutual, &included).into_iter();
+    systems.filter(|slots| (2..=7).contains(&slots.len())).take(3).collect()
 }
 
 /// Made-up speeds and steps have nothing to do with the force, and may show no orbit at all.
@@ -209,14 +232,9 @@ fn oscillates(flow: &Flow, slots: &[usize], frequency: f64) -> bool {
 }
 
 /// A first-order system: coupled rotations, a spinning body, predators and prey.
-fn without_velocities(flow: &Flow) -> Option<Outcome> {
-    let (point, dt) = (flow.start(), flow.view.dt);
+fn without_velocities(flow: &Flow, slots: Vec<usize>) -> Option<Outcome> {
+    let (point, dt, slot) = (flow.start(), flow.view.dt, slots[0]);
     let slopes = flow.slopes(&point)?;
-    let is_coupled = |&slot: &usize| {
-        slopes.rows[slot].iter().any(|&(column, _)| column != slot && slopes.get(column, slot) != 0.0)
-    };
-    let slots: Vec<usize> = flow.step.dynamic().into_iter().filter(is_coupled).collect();
-    let slot = *slots.first().filter(|_| slots.len() <= 7)?;
     let (end, euler) = (flow.advance(&point, dt), Method::ForwardEuler.advance(flow, &point, dt)?);
     if slots.iter().any(|&slot| {
         (end[slot] - euler[slot]).abs() > 1e-7 * (end[slot] - point[slot]).abs() + 1e-15 * point[slot].abs()
@@ -230,7 +248,8 @@ fn without_velocities(flow: &Flow) -> Option<Outcome> {
     let wanted = planned(flow.step).unwrap_or(120.0 / (frequency * dt)).max(1.0);
     let points = trajectory(flow, (wanted as usize).min(flow.affordable(WORK)), 40);
     let steps = points.last()?.0.max(1) as f64;
-    let linear = stability::linear_growth(flow, dt).filter(|growth| growth.rate.is_finite());
+    let linear = stability::linear_growth(flow, dt)
+        .filter(|growth| growth.rate.is_finite() && growth.slots.contains(&slot));
     let is_natural = |rate: f64| {
         stability::linear_growth(flow, dt / 64.0).is_some_and(|finer| finer.rate * 64.0 > 0.5 * rate)
     };

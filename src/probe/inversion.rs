@@ -1,7 +1,7 @@
 //! Matrices that are inverted again and again, and what becomes of each inverse.
 
 use crate::ir::Site;
-use crate::sim::tape::{EventKind, Inversion, NodeId, Op, Origin, Tape};
+use crate::sim::tape::{Event, EventKind, Inversion, NodeId, Op, Origin, Tape};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
@@ -56,4 +56,11 @@ fn is_used_once(tape: &Tape, inversion: &Inversion, until: NodeId) -> bool {
         }
     }
     uses.values().all(|&count| count <= 1) && uses.values().any(|&count| count == 1)
+}
+
+/// Each place that inverts a matrix outside any loop.
+pub fn hoisted(tape: &Tape) -> impl Iterator<Item = Site> + '_ {
+    let is_hoisted =
+        |event: &&Event| event.in_loop.is_none() && matches!(event.kind, EventKind::Inversion(_));
+    tape.events.iter().filter(is_hoisted).map(|event| event.site)
 }

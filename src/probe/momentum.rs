@@ -4,7 +4,7 @@
 //! ratio is the ratio of masses for which the pair's momentum is kept.
 
 use crate::ir::Site;
-use crate::sim::tape::{NodeId, Op};
+use crate::sim::tape::{Binding, NodeId, Op};
 use crate::step::map::{Change, Reg};
 use crate::step::names::Hint;
 use crate::step::numeric::{close, jittered};
@@ -45,7 +45,7 @@ pub fn measure(step: &Step) -> Option<Pair> {
         return None;
     }
     let mut balanced = None;
-    for view in step.views().take(4).filter(|view| view.map.len() < 40_000) {
+    for view in step.views().take(4).filter(|view| view.map.len() < 40_000 && view.has_distinct_slots()) {
         let flow = Flow::new(step, view);
         let search = Search { terms: Terms::new(&flow), flow: &flow };
         for pair in search.forces().into_iter().chain(search.impulses()) {
@@ -147,7 +147,7 @@ impl Search<'_> {
             let ratio = -first / second;
             if (first == 0.0) != (second == 0.0) {
                 found.extend(
-                    self.overwritten(links)
+                    self.overwritten()
                         .map(|at| self.pair(links, ratio, Some(Imbalance::Overwritten), 1.0, at)),
                 );
             }
@@ -201,16 +201,10 @@ impl Search<'_> {
     }
 
     /// A force that was computed like the others and then dropped.
-    fn overwritten(&self, links: [&Link; 2]) -> Option<NodeId> {
+    fn overwritten(&self) -> Option<NodeId> {
         let (map, tape) = (self.terms.map, self.flow.step.tape);
-        let kept: FxHashSet<Site> = links
-            .iter()
-            .flat_map(|link| self.terms.of(map.outputs[pushed(link)], pushed(link)))
-            .filter(|term| {
-                term.power >= 1.0 && self.terms.versions[term.atom].is_none() && map.is_varying(term.atom)
-            })
-            .map(|term| self.site(term.atom))
-            .collect();
+        let paired = map.downstream(self.separations().values().flatten().map(|seed| seed.0));
+        let kept: FxHashSet<Site> = map.body().filter(|&reg| paired[reg]).map(|reg| self.site(reg)).collect();
         let is_between_bodies = |id: NodeId| {
             tape.node(id).op == Op::Sub
                 && [tape.node(id).a, tape.node(id).b]
@@ -218,26 +212,17 @@ impl Search<'_> {
                     .all(|&side| map.reg(side).is_some_and(|reg| self.link_at(reg).is_some()))
                 && tape.node(id).a != tape.node(id).b
         };
+        let computed = || map.pass.clone().map(|id| tape.node(id)).filter(|node| !node.op.is_leaf());
+        let used: FxHashSet<NodeId> = computed().flat_map(|node| [node.a, node.b]).collect();
         let mut from_a_pair = FxHashSet::default();
-        map.pass
-            .clone()
-            .filter(|&id| !tape.node(id).op.is_leaf())
-            .find(|&id| {
-                let node = tape.node(id);
-                if is_between_bodies(id) || from_a_pair.contains(&node.a) || from_a_pair.contains(&node.b) {
-                    from_a_pair.insert(id);
-                }
-                from_a_pair.contains(&id)
-                    && kept.contains(&node.site)
-                    && map.reg(id).is_none()
-                    && node.value != 0.0
-            })
-            .filter(|_| {
-                self.flow.step.links.len() >= 3
-                    && self.flow.view.map.guards.iter().all(|&guard| {
-                        map.insts[guard].op == Op::Equal || map.recorded[guard] == map.recorded[map.guards[0]]
-                    })
-            })
+        map.pass.clone().filter(|&id| !tape.node(id).op.is_leaf()).find(|&id| {
+            let node = tape.node(id);
+            if is_between_bodies(id) || from_a_pair.contains(&node.a) || from_a_pair.contains(&node.b) {
+                from_a_pair.insert(id);
+            }
+            let is_dropped = map.reg(id).is_none() && node.value != 0.0 && !used.contains(&id);
+            from_a_pair.contains(&id) && kept.contains(&node.site) && is_dropped
+        })
     }
 
     /// The objects that hold a link's starting position or velocity.
@@ -312,8 +297,37 @@ impl Search<'_> {
             .take(12)
             .filter(|&reg| scales(map.insts[reg].node).contains(&true))
             .collect();
-        let &[a, b] = &used[..] else { return None };
-        Some(map.recorded[b] / map.recorded[a])
+        match used[..] {
+            [a, b] => Some(map.recorded[b] / map.recorded[a]),
+            [only] if scales(map.insts[only].node) == [true; 2] => {
+                self.unused_mass(only).map(|other| other / map.recorded[only])
+            }
+            _ => None,
+        }
+    }
+
+    /// The mass that stands beside this one, in one array or one assignment, and that differs from it.
+    fn unused_mass(&self, used: Reg) -> Option<f64> {
+        let (map, step) = (self.terms.map, self.flow.step);
+        let own = *step
+            .names
+            .bindings(map.insts[used].node)
+            .iter()
+            .find(|binding| Hint::Mass.fits(&binding.name))?;
+        let is_beside = |binding: &&Binding| {
+            binding.site == own.site
+                && binding.owner == 0
+                && binding.at <= step.run.starts[0]
+                && Hint::Mass.fits(&binding.name)
+        };
+        let masses: Vec<&Binding> = step.tape.bindings.iter().filter(is_beside).collect();
+        let values: Vec<f64> = masses.iter().map(|binding| step.tape.node(binding.node).value).collect();
+        let are_unequal = values.iter().enumerate().all(|(index, value)| !values[..index].contains(value));
+        let is_other = |binding: &&&Binding| {
+            binding.node != own.node
+                && (binding.name == own.name || masses.len() == 2 && map.reg(binding.node).is_none())
+        };
+        masses.iter().find(is_other).filter(|_| are_unequal).map(|binding| step.tape.node(binding.node).value)
     }
 
     /// Velocities that change each other at once, as in a collision.
@@ -324,7 +338,7 @@ impl Search<'_> {
         let strikes = |a: &Link, b: &Link| {
             a.velocity < b.velocity
                 && jacobian.get(a.velocity, b.velocity) > 0.02
-                && jacobian.get(b.velocity, a.velocity) > 0.02
+                && jacobian.get(b.velocity, a.velocity).abs() > 0.02
         };
         let separations = self.separations();
         let is_same_axis = |a: &Link, b: &Link| {
@@ -361,7 +375,7 @@ impl Search<'_> {
                 <= 6;
             let fits = close(actual, ratio, 0.03) || close(1.0 / actual, ratio, 0.03);
             let imbalance = (!fits).then_some(Imbalance::WrongMass { actual });
-            (only_pair && ratio > 0.0 && self.flow.view.index != step.base.index).then(|| {
+            (only_pair && ratio.is_finite() && self.flow.view.index != step.base.index).then(|| {
                 self.pair(
                     links,
                     ratio,

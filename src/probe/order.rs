@@ -101,6 +101,29 @@ pub fn stages(terms: &Terms, slot: usize) -> Vec<Term> {
     slopes.iter().take(24).map(alike).min_by_key(Vec::len).unwrap_or_default()
 }
 
+/// The slopes of a slot that one piece of code computed, each from a state that an earlier one
+/// moved. That marks a Runge-Kutta step even when a stage is so wrong that the slopes disagree.
+fn chained_slopes(step: &Step, terms: &Terms, slot: usize) -> usize {
+    let map = terms.map;
+    let added = terms.of(map.outputs[slot], slot);
+    let site = |term: &Term| step.tape.node(map.insts[term.atom].node).site;
+    let is_computed = |term: &&Term| map.is_varying(term.atom) && terms.versions[term.atom].is_none();
+    let chain = |one: &Term| {
+        let family: Vec<&Term> =
+            added.iter().filter(is_computed).filter(|other| site(other) == site(one)).collect();
+        let callers = |term: &Term| step.tape.callers(map.insts[term.atom].node).collect::<Vec<_>>();
+        let last = family.iter().max_by_key(|term| term.atom)?;
+        let sources = map.upstream([last.atom]);
+        let is_chained = family
+            .iter()
+            .any(|term| term.atom != last.atom && sources[term.atom] && callers(term) != callers(last));
+        // A splitting method commits each kick before it takes the next force.
+        let is_committed = family.iter().any(|term| sources[term.sum]);
+        (is_chained && !is_committed).then_some(family.len())
+    };
+    added.iter().filter(is_computed).take(6).filter_map(chain).max().unwrap_or(0)
+}
+
 /// Whether the stages are taken at different states, and are not one force added twice.
 pub fn differ(flow: &Flow, terms: &Terms, stages: &[Term]) -> bool {
     let values = flow.view.evaluate(&flow.settled(&terms.point, flow.view.dt), flow.view.dt);
@@ -113,6 +136,12 @@ fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<us
     let step = flow.step;
     let evolving: Vec<usize> =
         group.iter().copied().filter(|&slot| step.roles[slot] == Role::Evolving).collect();
+    let chained = evolving.iter().take(8).map(|&slot| chained_slopes(step, terms, slot)).max().unwrap_or(0);
+    let is_staged = |&slot: &usize| terms.of(terms.map.outputs[slot], slot).len() > 4;
+    let most = evolving.iter().take(8).map(|&slot| stages(terms, slot).len()).min().unwrap_or(0);
+    if chained >= 4 && most < 2 && evolving.iter().take(8).all(is_staged) {
+        return Some((Scheme::RungeKutta { stages: 4 }, evolving));
+    }
     let sample = evolving.iter().step_by(1 + evolving.len() / 40);
     let found: Vec<(usize, Vec<Term>)> = sample.map(|&slot| (slot, stages(terms, slot))).collect();
     let stages_of = |slot: usize| found.iter().find(|entry| entry.0 == slot).map(|entry| entry.1.as_slice());
@@ -130,9 +159,10 @@ fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<us
     let is_foreign = |slot: usize| stages_of(slot).is_some() && !slots.contains(&slot);
     let is_fed_by_others =
         slots.iter().any(|&slot| step.limit.small.rows[slot].iter().any(|entry| is_foreign(entry.0)));
-    let is_leaky = slots.iter().any(|&slot| {
-        !close(step.limit.constant(slot, slot), 1.0, 1e-6) && step.limit.small.rows[slot].len() < 4
-    });
+    let is_leaky = chained < 4
+        && slots.iter().any(|&slot| {
+            !close(step.limit.constant(slot, slot), 1.0, 1e-6) && step.limit.small.rows[slot].len() < 4
+        });
     let fewest = slots.iter().filter_map(|&slot| stages_of(slot)).map(<[Term]>::len).min()?;
     if is_fed_by_others
         || is_leaky
@@ -146,7 +176,10 @@ fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<us
     if fewest >= 2 {
         let moves =
             slots.iter().filter_map(|&slot| stages_of(slot)).any(|stages| differ(flow, terms, stages));
-        return (moves || fewest >= 4).then_some((Scheme::RungeKutta { stages: fewest }, slots));
+        return (moves || fewest >= 4).then_some((
+            Scheme::RungeKutta { stages: fewest.max(if chained >= 4 && fewest == 3 { 4 } else { 0 }) },
+            slots,
+        ));
     }
     let (link, kicks) = (link?, stages_of(link?.velocity)?);
     // Velocity Verlet is of first order in any force that depends on velocity, and rightly so.

@@ -213,3 +213,63 @@ fn has_half(step: &Step, regs: impl Iterator<Item = Reg> + Clone) -> bool {
     };
     (0..map.len()).any(|reg| sources[reg] && halves(reg)) || regs.into_iter().any(says_half)
 }
+
+/// A linear update of four numbers that are then normalised together, and that is nearly a
+/// quaternion product but not quite.
+pub struct Lopsided {
+    pub slots: [usize; 4],
+    /// The sum of the component that fits the other three worst.
+    pub at: Reg,
+    /// How far the update is from a rotation, as a share of its size.
+    pub defect: f64,
+}
+
+pub fn lopsided(step: &Step) -> Option<Lopsided> {
+    let (view, map) = (&step.base, &step.base.map);
+    let lengths = map.body().filter(|&reg| matches!(map.insts[reg].op, Op::Sqrt | Op::Pow));
+    let sums: [Reg; 4] =
+        lengths.filter_map(|reg| map.squared_parts(map.insts[reg].a)?.try_into().ok()).next()?;
+    let own_slot = |sum: Reg| {
+        map.operands(sum)
+            .find_map(|operand| map.slot_at(operand))
+            .filter(|_| matches!(map.insts[sum].op, Op::Add | Op::Sub))
+    };
+    let slots = [own_slot(sums[0])?, own_slot(sums[1])?, own_slot(sums[2])?, own_slot(sums[3])?];
+    let matrix = |seed: u64| {
+        let values = view.evaluate(&with_unit(step, slots, seed, 1.0), view.dt * 1e-2);
+        let gradients = sums.map(|sum| map.gradient(&values, sum, &view.clock));
+        nalgebra::Matrix4::from_fn(|row, column| {
+            gradients[row][map.input(slots[column])] - f64::from(row == column)
+        })
+    };
+    let (turn, elsewhere) = (matrix(13), matrix(14));
+    let pairs = (0..4).flat_map(|row| (0..row).map(move |column| (row, column)));
+    let opposed = pairs
+        .filter(|&(row, column)| {
+            turn[(row, column)] != 0.0 && close(turn[(row, column)], -turn[(column, row)], 1e-2)
+        })
+        .count();
+    let (stretch, square) = (turn + turn.transpose(), turn.transpose() * turn);
+    let uneven = (square - nalgebra::Matrix4::identity() * square.trace() / 4.0).norm() / square.norm();
+    let defect = (stretch.norm() / turn.norm()).max(uneven);
+    let worst = (0..4).max_by(|&a, &b| stretch.row(a).norm().total_cmp(&stretch.row(b).norm()))?;
+    let is_linear = (turn - elsewhere).norm() < 1e-9 * turn.norm();
+    (is_linear && opposed >= 3 && defect > 0.05).then_some(Lopsided { slots, at: sums[worst], defect })
+}
+
+impl Orientation {
+    /// Whether a given rate turns it. A rate that is state may still be zero, or be kept per step.
+    pub fn rate_moves_it(&self, step: &Step) -> bool {
+        self.sources.iter().all(|source| !step.base.map.is_varying(source.0))
+    }
+
+    /// The power of the timestep that the angle turned in a pass goes with.
+    pub fn power_of_timestep(&self, step: &Step) -> f64 {
+        let (view, state) = (&step.base, with_unit(step, self.slots, 13, 1.0));
+        let turned = |dt: f64| {
+            let end = view.advance(&state, dt);
+            length(self.slots.map(|slot| end[slot] - state[slot]))
+        };
+        crate::step::numeric::power(turned(0.01 * view.dt), turned(0.02 * view.dt))
+    }
+}

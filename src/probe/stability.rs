@@ -244,7 +244,7 @@ fn blame(flow: &Flow, point: &[f64], slots: &[usize]) -> Option<(Cause, usize)> 
     {
         sprung = if link.two_level { link.position } else { link.velocity };
     }
-    let oscillates = 2.0 * squared.sqrt() > decay;
+    let oscillates = 2.0 * squared.sqrt() > decay || squared.sqrt() * flow.view.dt > 1.4;
     let cause = match () {
         _ if is_grid(flow, slots) => Cause::Grid,
         _ if oscillates => Cause::Spring,

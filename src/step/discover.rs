@@ -104,7 +104,8 @@ fn build<'r>(
         // It walks over bodies or stages, not through time.
         return None;
     }
-    let mut timestep = timestep::find(tape, &map, names, run.starts[0]);
+    let can_be_retimed = outputs.iter().all(|&node| !tape.origin(node).contains(Origin::UNRECORDED));
+    let mut timestep = can_be_retimed.then(|| timestep::find(tape, &map, names, run.starts[0])).flatten();
     if in_step && timestep.is_none() {
         return None;
     }

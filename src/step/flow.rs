@@ -19,9 +19,15 @@ pub struct Flow<'s> {
 
 impl<'s> Flow<'s> {
     pub fn new(step: &'s Step<'s>, view: &'s View) -> Self {
-        let caches = step
-            .slots()
-            .filter(|&slot| step.roles[slot] == Role::Cache && view.map.insts[view.map.input(slot)].live);
+        // A running maximum or the next timestep is stored too, but the equation does not read it.
+        let feeds_motion = view.map.upstream(step.dynamic().into_iter().map(|slot| view.map.outputs[slot]));
+        let caches = step.slots().filter(|&slot| {
+            let input = view.map.input(slot);
+            step.roles[slot] == Role::Cache
+                && view.map.insts[input].live
+                && !view.clock.contains(&input)
+                && feeds_motion[input]
+        });
         let clock = |slot: usize| {
             if let Role::Clock { offset } = step.roles[slot] { Some((slot, offset)) } else { None }
         };

@@ -59,7 +59,7 @@ impl Hint {
             r"^_?((frame|sim|fixed|physics|phys|sub|step)_?)?(dt|δt|deltat|delta_t|d_t)(_?(s|sec|secs|seconds|sub))?$|time_?step|^t_?step$|^delta(_?(time|secs|seconds))?$|^time_?delta$|^frame_?time$|^elapsed(_?(time|secs|seconds))?$",
             r"^(h|tau|τ|tick|step|step_?size|period|sample_?period|interval|secs|seconds)$",
             r"^(lr|eta|η)$|learn",
-            r"^m_?\d?$|mass|^kg$",
+            r"^m_?[\dab]?$|mass|^kg$",
             r"speed|thrust|magnitude|^(move_|max_)?vel(ocity)?$",
             r"gain|smooth|lerp|eas(e|ing)|follow|stiff|spring|damp|rate|factor|blend|zoom|camera|^k_?p?$",
         ];

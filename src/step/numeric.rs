@@ -2,7 +2,7 @@
 
 /// Whether two numbers agree to a relative `tolerance`.
 pub fn close(a: f64, b: f64, tolerance: f64) -> bool {
-    (a - b).abs() <= tolerance * a.abs().max(b.abs())
+    (a - b).is_finite() && (a - b).abs() <= tolerance * a.abs().max(b.abs())
 }
 
 pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {

@@ -123,7 +123,9 @@ fn drift(roles: &[Role], limit: &Limit, elsewhere: &Jacobian, position: usize) -
     let keeps_place = decay[0].abs() < 1e-13
         || power == 0.0 && decay[0].abs() < 1e-3
         || super::numeric::power(decay[0], decay[1]) >= 1.5;
-    let is_plain = power == 1.0 || close(gain.abs(), 1.0, 0.1);
+    // Two components of a rotation feed each other equally, and neither is a position.
+    let turns = close(limit.rate(velocity, position), -gain, 1e-3) && !close(gain.abs(), 1.0, 1e-3);
+    let is_plain = power == 1.0 && !turns || close(gain.abs(), 1.0, 0.1);
     (roles[velocity] == Role::Evolving
         && keeps_place
         && is_plain

@@ -1,7 +1,7 @@
 //! Forward Euler on something that oscillates or orbits.
 
 use crate::probe::euler::{self, Outcome, Pumping};
-use crate::probe::quaternion;
+
 use crate::rules::Plot;
 use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::wording::{factor, number, percent, signed_percent};
@@ -28,12 +28,6 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         Outcome::Forward(found) if found.gained < TOLERATED && matches!(step.length(), Length::Known(_)) => {
             sound(found.slot, format!("the whole run gains only {} in energy", percent(found.gained)))
         }
-        // A quaternion's length is its own rule's concern.
-        Outcome::Forward(found)
-            if quaternion::find(step).iter().any(|orientation| orientation.slots.contains(&found.slot)) =>
-        {
-            Vec::new()
-        }
         Outcome::Forward(found) => report(context, step, found).into_iter().collect(),
     }
 }
@@ -45,7 +39,7 @@ fn report(context: &Context, step: &Step, found: Pumping) -> Option<Draft> {
         return None;
     }
     let help = match found.verlet.as_slice() {
-        _ if step.links.is_empty() => {
+        _ if step.links.iter().all(|link| link.position != found.slot) => {
             "use a method of higher order, such as RK4 or the implicit midpoint rule".to_owned()
         }
         [] => "update the velocity first and move with the new velocity (semi-implicit Euler)".to_owned(),

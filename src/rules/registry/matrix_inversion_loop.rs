@@ -10,7 +10,13 @@ use crate::step::Footing;
 const SMALL: usize = 4;
 
 pub fn check(context: &Context) -> Vec<Draft> {
-    inversion::find(&context.run.tape).iter().filter_map(|found| judge(context, found)).collect()
+    let hoisted = inversion::hoisted(&context.run.tape)
+        .map(|site| Draft::sound(context.program, site, "it is inverted outside any loop"));
+    inversion::find(&context.run.tape)
+        .iter()
+        .filter_map(|found| judge(context, found))
+        .chain(hoisted)
+        .collect()
 }
 
 fn judge(context: &Context, found: &Inversions) -> Option<Draft> {

@@ -2,11 +2,29 @@
 
 use crate::probe::quaternion::{self, Orientation};
 use crate::rules::draft::{Claim, Context, Draft};
+use crate::rules::wording::percent;
 use crate::step::Step;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     if step.timestep.is_none() {
         return Vec::new();
+    }
+    if let Some(found) = quaternion::lopsided(step) {
+        let draft = Draft::new(
+            context.program,
+            step.site_in(&step.base, found.at),
+            "one component of this quaternion is not turned as the other three are",
+        )
+        .label("does not fit the quaternion product")
+        .evidence(format!(
+            "the update differs from any rotation by {} of its size, which normalising hides",
+            percent(found.defect.min(1.0))
+        ))
+        .help("check this component's factor, signs and operands against `0.5 * q * w * dt`")
+        .measured("rotation_defect", found.defect);
+        return vec![
+            draft.explains(&found.slots).shown(&step.footing(&step.base, &found.slots), Claim::AnyValues),
+        ];
     }
     quaternion::find(step).iter().filter_map(|orientation| judge(context, step, orientation)).collect()
 }

@@ -10,7 +10,10 @@ use crate::step::Step;
 use crate::step::names::Hint;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
-    if let Some(draft) = untimed_turn(context, step).or_else(|| bootstrap(context, step)) {
+    if let Some(draft) = untimed_turn(context, step)
+        .or_else(|| overtimed_turn(context, step))
+        .or_else(|| bootstrap(context, step))
+    {
         return vec![draft];
     }
     let Some(&slot) = step.dynamic().first().filter(|_| step.is_physical()) else { return Vec::new() };
@@ -96,6 +99,26 @@ fn untimed_turn(context: &Context, step: &Step) -> Option<Draft> {
     .help(format!("multiply the derivative by `{dt}`"))
     .measured("power", 0.0)
     .measured("expected_power", 1.0);
+    Some(
+        draft
+            .explains(&orientation.slots)
+            .shown(&step.footing(&step.base, &orientation.slots), Claim::AnyValues),
+    )
+}
+
+fn overtimed_turn(context: &Context, step: &Step) -> Option<Draft> {
+    let is_squared =
+        |found: &quaternion::Orientation| found.power_of_timestep(step) == 2.0 && found.rate_moves_it(step);
+    let orientation = quaternion::find(step).into_iter().filter(|_| step.is_physical()).find(is_squared)?;
+    let dt = step.dt_name();
+    let message = format!("the quaternion turns by an angle that goes with {dt}^2");
+    let draft =
+        Draft::new(context.program, step.site_in(&step.base, orientation.additive_sum(step)?), message)
+            .label("the turn vanishes as the step is refined")
+            .evidence("half the step turns it a quarter as far")
+            .help(format!("multiply the derivative by `{dt}` once only"))
+            .measured("power", 2.0)
+            .measured("expected_power", 1.0);
     Some(
         draft
             .explains(&orientation.slots)

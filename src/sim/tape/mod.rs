@@ -45,6 +45,8 @@ bitflags::bitflags! {
         const CUT = 16;
         /// A float that was converted to an integer. Integer arithmetic on these is recorded.
         const TRUNCATED = 32;
+        /// Arithmetic too large to record. A replay cannot redo it for another timestep.
+        const UNRECORDED = 64;
     }
 }
 
@@ -137,7 +139,7 @@ impl Tape {
 
     /// A number that a library computed off the tape, from numbers of this origin.
     pub fn derived(&mut self, value: f64, origin: Origin) -> Num {
-        self.leaf(Op::Constant, value, 0, origin)
+        self.leaf(Op::Constant, value, 0, origin | Origin::UNRECORDED)
     }
 
     /// A made-up value for the input called `what`, such as "self.mass".

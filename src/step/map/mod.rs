@@ -159,6 +159,14 @@ impl Map {
         held
     }
 
+    /// The same pass with fractions kept, so that derivatives go through a rounding to pixels.
+    pub fn without_rounding(&self) -> Self {
+        let mut smooth = self.clone();
+        let rounds = |op: Op| matches!(op, Op::ToInt | Op::Round | Op::RoundEven | Op::Trunc);
+        smooth.insts.iter_mut().filter(|inst| rounds(inst.op)).for_each(|inst| inst.op = Op::Convert);
+        smooth
+    }
+
     /// Marks `roots` and all that they were computed from.
     pub fn upstream(&self, roots: impl IntoIterator<Item = Reg>) -> Vec<bool> {
         let mut marked = vec![false; self.len()];
