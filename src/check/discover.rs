@@ -126,7 +126,8 @@ impl Search {
             return Ok(false);
         }
         let folder = paths::folder_of(path);
-        let top = paths::repository(folder).or_else(|| project_root(folder)).unwrap_or(folder);
+        let here = paths::absolute(Path::new("."));
+        let top = paths::repository(folder).or_else(|| project_root(folder)).unwrap_or(&here);
         for entry in path.ancestors().take_while(|entry| *entry != top && entry.starts_with(top)) {
             if is_foreign(entry) || self.resolver.excludes(entry)? {
                 return Ok(true);

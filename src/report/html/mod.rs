@@ -85,7 +85,7 @@ fn article(report: &Report, index: usize, diagnostic: &Diagnostic, out: &mut dyn
     writeln!(out, r#"<article id="finding-{index}" class="{severity}">"#)?;
     writeln!(
         out,
-        r#"<p class="tags"><span class="badge {severity}">{severity}</span> <span class="badge">{}</span> <b>{}</b> {}</p>"#,
+        r#"<p class="tags"><span class="badge {severity}">{severity}</span> <span class="badge">{}</span> <b>{}</b>: {}</p>"#,
         finding.verdict.name(),
         finding.rule,
         prose(catalogue::find(finding.rule).map_or("", |rule| rule.summary)),

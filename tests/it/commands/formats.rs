@@ -21,8 +21,7 @@ fn full_shows_the_code_the_evidence_and_a_sparkline() {
 
 #[test]
 fn json_keeps_the_public_contract() {
-    let project =
-        Project::new(&[("sim/rope.py", SPRING), ("old.py", "\n\nprint 'x'\n"), ("euler.py", EULER)]);
+    let project = Project::new(&[("sim/rope.py", SPRING), ("old.py", "\n\ndef (:\n"), ("euler.py", EULER)]);
     project
         .run("--output-format json --min-severity warning --output-file out/report.json")
         .expect(1, "Found");

@@ -7,7 +7,7 @@ use serde_json::json;
 
 #[test]
 fn exit_codes() {
-    let project = Project::new(&[("spring.py", SPRING), ("fine.py", "x = 1\n"), ("old.py", "\nprint 'x'\n")]);
+    let project = Project::new(&[("spring.py", SPRING), ("fine.py", "x = 1\n"), ("old.py", "\ndef (:\n")]);
     project.run("fine.py").expect(0, "No findings in 1 file.");
     project.run("check spring.py").expect(1, "Found 1 error in 1 file (1 confirmed).");
     project.run("--exit-zero").expect(0, "no-substep-spring");
