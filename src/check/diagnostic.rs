@@ -1,7 +1,8 @@
 //! A finding joined to its source, as it is reported.
 
 use crate::rules::{Finding, Location};
-use crate::source::{Position, SourceFile};
+use crate::source::{Position, SourceFile, Span};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -34,6 +35,16 @@ impl Diagnostic {
     /// The file of a related place or an edit.
     pub fn source_of(&self, at: Location) -> &Arc<SourceFile> {
         self.program.get(at.module.0 as usize).unwrap_or(&self.source)
+    }
+
+    /// The edits of its repair, file by file.
+    pub fn edits(&self) -> impl Iterator<Item = (&Arc<SourceFile>, Vec<(Span, &str)>)> {
+        let mut files = BTreeMap::new();
+        for edit in self.finding.fix.iter().flat_map(|fix| &fix.edits) {
+            let (_, edits) = files.entry(edit.at.module).or_insert((self.source_of(edit.at), Vec::new()));
+            edits.push((edit.at.span, edit.replacement.as_str()));
+        }
+        files.into_values()
     }
 
     pub fn start(&self) -> Position {

@@ -106,16 +106,8 @@ impl Run {
     }
 
     fn changes_for(&self, diagnostic: &Diagnostic) -> Result<Vec<Change>, String> {
-        let mut by_file: BTreeMap<&Path, (&Arc<SourceFile>, Vec<_>)> = BTreeMap::new();
-        for edit in diagnostic.finding.fix.iter().flat_map(|fix| &fix.edits) {
-            let source = diagnostic.source_of(edit.at);
-            let (_, edits) = by_file.entry(&source.path).or_insert((source, Vec::new()));
-            edits.push((edit.at.span, edit.replacement.as_str()));
-        }
-        let mut changes: Vec<Change> = by_file
-            .into_values()
-            .map(|(source, edits)| self.edit(source, &edits))
-            .collect::<Result<_, _>>()?;
+        let mut changes: Vec<Change> =
+            diagnostic.edits().map(|(source, edits)| self.edit(source, &edits)).collect::<Result<_, _>>()?;
         if let Some(first) = changes.first_mut() {
             first.repaired.push(diagnostic.clone());
         }

@@ -8,7 +8,6 @@ use crate::rules::catalogue::{self, Rule};
 use crate::rules::{Fix, Location, Severity};
 use crate::source::{SourceFile, Span};
 use serde_json::{Map, Value, json};
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -75,15 +74,16 @@ fn result(report: &Report, diagnostic: &Diagnostic) -> Value {
 
 /// Nothing for a notebook, whose code is not where its JSON is.
 fn fix(report: &Report, diagnostic: &Diagnostic, fix: &Fix) -> Option<Value> {
-    let mut files: BTreeMap<&Path, Vec<Value>> = BTreeMap::new();
-    for edit in &fix.edits {
-        let source = Some(diagnostic.source_of(edit.at)).filter(|source| !source.is_notebook())?;
-        let inserted = json!({"text": source.with_own_line_ends(&edit.replacement)});
-        let replacement = json!({"deletedRegion": region(source, edit.at.span), "insertedContent": inserted});
-        files.entry(&source.path).or_default().push(replacement);
+    let mut changes = Vec::new();
+    for (source, edits) in diagnostic.edits() {
+        if source.is_notebook() {
+            return None;
+        }
+        let replacement = |(span, text): (Span, &str)| json!({"deletedRegion": region(source, span), "insertedContent": {"text": source.with_own_line_ends(text)}});
+        let replacements: Vec<_> = edits.into_iter().map(replacement).collect();
+        changes
+            .push(json!({"artifactLocation": artifact(report, &source.path), "replacements": replacements}));
     }
-    let change = |(path, edits)| json!({"artifactLocation": artifact(report, path), "replacements": edits});
-    let changes: Vec<_> = files.into_iter().map(change).collect();
     (!changes.is_empty())
         .then(|| json!({"description": message(&printable(&repair(fix))), "artifactChanges": changes}))
 }

@@ -33,6 +33,11 @@ pub fn rewrite(source: &SourceFile, stored: &[u8], edits: &[(Span, &str)]) -> Re
 }
 
 impl SourceFile {
+    /// The text with the edits made.
+    pub fn edited(&self, edits: &[(Span, &str)]) -> Result<String, RewriteError> {
+        splice(&self.text, edits.to_vec())
+    }
+
     /// New text for this file, with the line ends that it uses.
     pub fn with_own_line_ends(&self, text: &str) -> String {
         with_line_ends(text, line_end(&self.text))

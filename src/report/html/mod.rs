@@ -6,8 +6,9 @@ mod scale;
 use super::text::{findings_of_run, printable, printable_code, repair};
 use super::{Report, summary};
 use crate::check::Diagnostic;
-use crate::rules::{Edit, Location, catalogue};
+use crate::rules::{Location, catalogue};
 use crate::source::{SourceFile, Span};
+use similar::{ChangeTag, TextDiff};
 use std::io::{self, Write};
 
 const CONTEXT_LINES: usize = 2;
@@ -115,7 +116,7 @@ fn article(report: &Report, index: usize, diagnostic: &Diagnostic, out: &mut dyn
     }
     if let Some(fix) = &finding.fix {
         writeln!(out, "<p><b>Fix:</b> {}</p>", prose(&repair(fix)))?;
-        fix.edits.iter().try_for_each(|each| edit(diagnostic.source_of(each.at), each, out))?;
+        changed_lines(diagnostic, out)?;
     }
     writeln!(out, "</article>")
 }
@@ -148,13 +149,25 @@ fn excerpt(source: &SourceFile, span: Span, context: usize, out: &mut dyn Write)
     writeln!(out, "</pre>")
 }
 
-/// The edited lines, with what goes struck out and what comes marked.
-fn edit(source: &SourceFile, edit: &Edit, out: &mut dyn Write) -> io::Result<()> {
-    let span = edit.at.span;
-    let after = Span::new(span.end, source.line_span(source.line_index(span.end)).end);
-    let (before, after) = (code(source.line_before(span.start)), code(source.slice(after)));
-    let (old, new) = (code(source.slice(span)), code(&edit.replacement));
-    writeln!(out, "<pre>{before}<del>{old}</del><ins>{new}</ins>{after}</pre>")
+/// The lines that a repair removes and adds, with one of context.
+fn changed_lines(diagnostic: &Diagnostic, out: &mut dyn Write) -> io::Result<()> {
+    for (source, edits) in diagnostic.edits() {
+        let Ok(edited) = source.edited(&edits) else { continue };
+        for hunk in TextDiff::from_lines(&source.text, &edited).unified_diff().context_radius(1).iter_hunks()
+        {
+            write!(out, "<pre>")?;
+            for change in hunk.iter_changes() {
+                let line = code(change.value().trim_end());
+                match change.tag() {
+                    ChangeTag::Equal => writeln!(out, "  {line}")?,
+                    ChangeTag::Delete => writeln!(out, "<del>- {line}</del>")?,
+                    ChangeTag::Insert => writeln!(out, "<ins>+ {line}</ins>")?,
+                }
+            }
+            writeln!(out, "</pre>")?;
+        }
+    }
+    Ok(())
 }
 
 fn problems(report: &Report, out: &mut dyn Write) -> io::Result<()> {

@@ -104,7 +104,7 @@ fn html_is_one_page_with_plots() {
         "<svg",
         "<path d=\"M",
         "class=\"label\"",
-        "<ins>",
+        "<ins>+ ",
         "prefers-color-scheme: dark",
     ] {
         ran.expect(1, words);
