@@ -45,7 +45,7 @@ fn module_path(file: &Path, base: &Path) -> Vec<Sym> {
         _ if file.extension().is_some_and(|extension| extension == "ipynb") => relative.to_owned(),
         _ => relative.with_extension(""),
     };
-    name.iter().map(|part| Sym::from(&*part.to_string_lossy())).collect()
+    name.iter().map(|part| Sym::from(&part.to_string_lossy())).collect()
 }
 
 /// Stands in for `sys.path`, which the source does not show.

@@ -202,9 +202,9 @@ impl<'a, 'p> Inputs<'a, 'p> {
             ExprKind::Call { args, .. } => (Vec::new(), args),
             _ => return None,
         };
-        let mut next = written.len();
+        let first = written.len();
         written.resize(params.len(), None);
-        for arg in args {
+        for (next, arg) in (first..).zip(args) {
             let index = match arg {
                 Arg::Positional(value) if matches!(module.kind(*value), ExprKind::Spread(_)) => return None,
                 Arg::Positional(_) => Some(next)
@@ -213,7 +213,6 @@ impl<'a, 'p> Inputs<'a, 'p> {
                 Arg::NamedSpread(_) => return None,
             };
             written[index] = Some(arg.value());
-            next += 1;
         }
         Some(written)
     }
