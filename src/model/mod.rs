@@ -1,9 +1,12 @@
 //! What reading alone can tell: which code may be a step, and what calls it. Knows no values.
 
 mod calls;
+pub mod mirror;
 mod nominate;
 mod routine;
 mod shape;
+pub mod slip;
+pub mod snapshot;
 
 pub use calls::{CallSite, Model};
 pub use nominate::{Nominee, Promise, may_hold_step};

@@ -1,6 +1,8 @@
 //! Experiments on a step. They return measurements, and know nothing of wording or severity.
 
 pub mod accumulator;
+pub mod aliasing;
+pub mod axis;
 pub mod collision;
 pub mod contact;
 pub mod damping;
@@ -15,6 +17,7 @@ pub mod nan;
 pub mod order;
 pub mod quaternion;
 pub mod reference;
+pub mod rerun;
 pub mod rounding;
 mod spectrum;
 pub mod stability;

@@ -1,5 +1,6 @@
 //! The rules, one a file, in their order of precedence.
 
+mod axis_slip;
 mod collision_tunneling;
 mod damper_adds_energy;
 mod energy_drift;
@@ -18,6 +19,7 @@ mod non_normalized_direction;
 mod numerical_instability;
 mod quaternion_drift;
 mod quaternion_half_factor;
+mod state_aliasing;
 mod taylor_half_factor;
 mod timestep_units;
 mod unbalanced_pair_force;
@@ -71,7 +73,8 @@ impl Rule {
     }
 }
 
-pub const RULES: [Rule; 22] = [
+pub const RULES: [Rule; 24] = [
+    Rule::with_scope("state-aliasing", Scope::Run(state_aliasing::check)).error(),
     Rule::new("integer-state", integer_state::check).error(),
     Rule::new("force-not-cleared", force_not_cleared::check).error(),
     Rule::new("frame-rate-dependence", frame_rate_dependence::check),
@@ -79,6 +82,7 @@ pub const RULES: [Rule; 22] = [
     Rule::new("quaternion-half-factor", quaternion_half_factor::check).error(),
     Rule::new("taylor-half-factor", taylor_half_factor::check).error(),
     Rule::new("unbalanced-pair-force", unbalanced_pair_force::check).error(),
+    Rule::with_scope("axis-slip", Scope::Run(axis_slip::check)).error(),
     Rule::new("non-normalized-direction", non_normalized_direction::check).validation(),
     Rule::new("zero-length-normalize", zero_length_normalize::check).error(),
     Rule::new("integrator-order", integrator_order::check).error().symptom(),

@@ -104,9 +104,6 @@ impl<'p> Machine<'p> {
         if self.options.copy_at == Some(site) {
             return self.duplicate(&value, true);
         }
-        if !self.tape.is_in_loop() {
-            return Ok(value);
-        }
         let mut shared = Vec::new();
         self.find_shared(cx, target, source, &value, &mut shared);
         self.tape.site = site;

@@ -38,8 +38,8 @@ pub enum EventKind {
     /// A general matrix was inverted. Rotations and rigid transforms do not count.
     Inversion(Inversion),
     /// A mutable array, vector or list was appended to a list that already ends in that very
-    /// object. `first` is the node of its first number now.
-    AppendedAgain { first: NodeId },
+    /// object. `newest` is the last of its numbers to have been computed.
+    AppendedAgain { newest: NodeId },
     /// A mutable array, vector or list of numbers was assigned from one place to another.
     Aliased,
     /// An in-place float update of an integer array raised. The run goes on, truncating.

@@ -99,10 +99,6 @@ impl Tape {
         }
     }
 
-    pub fn is_in_loop(&self) -> bool {
-        !self.open.is_empty()
-    }
-
     /// Drops the loops and events so far, which only prepared a harness's inputs.
     pub fn forget_set_up(&mut self) {
         self.loops.clear();

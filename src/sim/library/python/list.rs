@@ -87,32 +87,48 @@ pub fn appended(m: &mut Machine, last: Option<Value>, item: &Value) -> Outcome {
     if m.options.copy_at == Some(m.tape.site) {
         return m.duplicate(item, true);
     }
-    let is_again = match (&last, item) {
-        (Some(Value::List(last)), Value::List(item)) => {
-            Rc::ptr_eq(&last.0, &item.0) && item.kind() == SequenceKind::List
-        }
-        (Some(Value::Native(last)), Value::Native(item)) => Rc::ptr_eq(last, item),
-        _ => false,
-    };
-    if is_again
-        && m.tape.is_recording()
-        && let Some(first) = first_node(m, item)?
+    if m.tape.is_recording()
+        && let Some(again) = last.and_then(|last| shared_part(&last, item))
     {
-        m.tape.event(EventKind::AppendedAgain { first });
+        let newest = newest_node(m, &again)?;
+        if newest != 0 {
+            m.tape.event(EventKind::AppendedAgain { newest });
+        }
     }
     Ok(item.clone())
 }
 
-fn first_node(m: &mut Machine, value: &Value) -> Outcome<Option<NodeId>> {
+/// The mutable object that two entries are, or that two short records such as `(t, pos)` both hold.
+fn shared_part(last: &Value, item: &Value) -> Option<Value> {
+    let is_same = |a: &Value, b: &Value| match (a, b) {
+        (Value::List(a), Value::List(b)) => Rc::ptr_eq(&a.0, &b.0) && b.kind() == SequenceKind::List,
+        (Value::Native(a), Value::Native(b)) => Rc::ptr_eq(a, b),
+        _ => false,
+    };
+    match (last, item) {
+        _ if is_same(last, item) => Some(item.clone()),
+        (Value::List(a), Value::List(b)) if a.len() == b.len() && b.len() <= 4 => {
+            a.to_vec().iter().zip(b.to_vec()).find(|(a, b)| is_same(a, b)).map(|pair| pair.1)
+        }
+        _ => None,
+    }
+}
+
+fn newest_node(m: &mut Machine, value: &Value) -> Outcome<NodeId> {
     match value {
-        Value::Float(number) => Ok(Some(number.node)),
-        Value::Int(int) => Ok(Some(int.node)),
-        Value::List(list) => list.get(0).map_or(Ok(None), |first| m.nested(|m| first_node(m, &first))),
+        Value::Float(number) => Ok(number.node),
+        Value::Int(int) => Ok(int.node),
+        Value::List(list) => {
+            m.charge(1 + list.len() / MOVES_PER_CHARGE)?;
+            list.to_vec()
+                .iter()
+                .try_fold(0, |newest, item| Ok(m.nested(|m| newest_node(m, item))?.max(newest)))
+        }
         Value::Native(native) => {
             let numbers = native.tensor().map(|tensor| tensor.data).unwrap_or_default();
             m.charge(numbers.len() / MOVES_PER_CHARGE)?;
-            Ok(numbers.first().map(|number| number.node))
+            Ok(numbers.iter().map(|number| number.node).max().unwrap_or(0))
         }
-        _ => Ok(None),
+        _ => Ok(0),
     }
 }

@@ -1,0 +1,80 @@
+//! Tries the one-name repair of each line that fails to mirror its sibling.
+
+use super::rerun::{self, Comparison, Divergence};
+use crate::ir::{ExprId, ExprKind, Module, ModuleId, Program, Site};
+use crate::model::mirror::Token;
+use crate::model::slip::{Siblings, Slip};
+use crate::step::Step;
+use crate::step::drive::{self, Run};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// Each costs a run.
+const MOST_RERUNS: usize = 3;
+
+#[derive(Default)]
+pub struct Mirroring {
+    pub slips: Vec<(ModuleId, Slip, Divergence)>,
+    /// A line that mirrors its sibling, in each module without a suspect.
+    pub sound: Vec<Site>,
+}
+
+pub fn measure(program: &Program, run: &Run, steps: &[Step]) -> Mirroring {
+    let mut found = Mirroring::default();
+    for (id, executed) in executed(program, steps) {
+        let siblings = Siblings::new(program.module(id), &executed);
+        let mut slips = siblings.slips();
+        let mut seen = BTreeSet::new();
+        slips.retain(|slip| slip.wrong.first().is_some_and(|leaf| seen.insert(leaf.at)));
+        found.sound.extend(siblings.mirrored().filter(|_| slips.is_empty()).map(|line| Site::new(id, line)));
+        for slip in slips.into_iter().take(MOST_RERUNS) {
+            let Some(repaired) = repaired(program, id, &slip) else { continue };
+            let again = drive::run(&repaired, &run.entry, run.options.clone());
+            if let Comparison::Differs(effect) = rerun::compare(run, &again) {
+                found.slips.push((id, slip, effect));
+            }
+        }
+    }
+    found
+}
+
+/// The expressions that computed something in a step, and those around them.
+fn executed(program: &Program, steps: &[Step]) -> BTreeMap<ModuleId, BTreeSet<ExprId>> {
+    let mut sites = rustc_hash::FxHashSet::default();
+    for step in steps.iter().filter(|step| rerun::is_simulation(step)) {
+        let nodes = (step.run.starts[0]..step.run.end).map(|id| step.tape.node(id));
+        sites.extend(nodes.filter(|node| !node.op.is_leaf()).map(|node| node.site));
+    }
+    let mut found: BTreeMap<ModuleId, BTreeSet<ExprId>> = BTreeMap::new();
+    for site in sites {
+        let (module, known) = (program.module(site.module()), found.entry(site.module()).or_default());
+        known.extend(module.ancestors(site.expr()));
+        if let ExprKind::Update { value, .. } = module.kind(site.expr()) {
+            known.insert(*value);
+        }
+    }
+    found
+}
+
+fn repaired(program: &Program, id: ModuleId, slip: &Slip) -> Option<Program> {
+    let mut module = program.module(id).clone();
+    for leaf in &slip.wrong {
+        module.exprs[leaf.at.0 as usize].kind = match (module.kind(leaf.at), slip.right) {
+            (ExprKind::Attr(base, _), Token::Field(name)) => ExprKind::Attr(*base, name),
+            (ExprKind::Int(_, ty), Token::Index(index)) => ExprKind::Int(index, *ty),
+            (_, Token::Name(_)) => variable(&module, leaf.at, slip.right)?,
+            _ => return None,
+        };
+    }
+    let mut program = program.clone();
+    program.modules[id.0 as usize] = Arc::new(module);
+    Some(program)
+}
+
+/// The variable of that name as the function last wrote it before `at`, else as it first does.
+fn variable(module: &Module, at: ExprId, wanted: Token) -> Option<ExprKind> {
+    let is_it = |id: &&ExprId| matches!(module.kind(**id), ExprKind::Local { name, .. } | ExprKind::Global(name) if Token::Name(*name) == wanted);
+    let body = module.descendants(module.ancestors(at).last()?);
+    let (before, after) = body.split_at(body.iter().position(|&id| id == at)?);
+    before.iter().rev().chain(after).find(is_it).map(|&id| module.kind(id).clone())
+}

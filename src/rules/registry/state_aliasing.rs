@@ -1,0 +1,96 @@
+//! An old state or a history that is the very array which then changes.
+
+use crate::ir::{ExprKind, Program, Site};
+use crate::model::callee_name;
+use crate::model::snapshot::Use;
+use crate::probe::aliasing::{self, Alias, History};
+use crate::probe::rerun::is_simulation;
+use crate::rules::draft::{Claim, Context, Draft};
+use crate::rules::locate::quoted;
+use crate::rules::wording::number;
+use crate::source::Language;
+use crate::step::{Footing, Step};
+
+pub fn check(context: &Context) -> Vec<Draft> {
+    let Context { program, run, steps, .. } = *context;
+    let mut drafts: Vec<Draft> =
+        aliasing::histories(run, steps).iter().map(|found| history(context, found)).collect();
+    let (faults, harmless): (Vec<Alias>, Vec<Alias>) =
+        aliasing::aliases(program, run, steps).into_iter().partition(|alias| alias.effect.is_some());
+    // The levels of one rotation share one cause.
+    let block = |alias: &Alias| {
+        program.module(alias.site.module()).parent(alias.site.expr()).map(|id| alias.site.with(id))
+    };
+    let mut blocks = rustc_hash::FxHashSet::default();
+    drafts.extend(
+        faults
+            .iter()
+            .filter(|alias| blocks.insert(block(alias)))
+            .filter_map(|alias| old_state(context, alias)),
+    );
+    drafts.extend(
+        harmless.iter().map(|alias| Draft::sound(program, alias.site, "a copy here changes no result")),
+    );
+    let copies = steps.iter().filter(|step| is_simulation(step)).filter_map(|step| copy_in(program, step));
+    drafts.extend(copies.map(|site| Draft::sound(program, site, "the state is saved as a copy")));
+    drafts
+}
+
+fn history(context: &Context, found: &History) -> Draft {
+    let program = context.program;
+    let item = match program.kind(found.site) {
+        ExprKind::Method { args, .. } => args.first().map(|arg| found.site.with(arg.value())),
+        _ => None,
+    };
+    Draft::new(
+        program,
+        item.unwrap_or(found.site),
+        "every entry of this history is the one object that the step changes in place",
+    )
+    .label("appended without a copy")
+    .evidence(format!(
+        "the same object was appended {} times while its numbers changed, so each entry shows the last state",
+        found.entries
+    ))
+    .help("append a copy")
+    .measured("entries", found.entries as f64)
+    .shown(&Footing::of(&context.run.tape, [found.newest]), Claim::AnyValues)
+}
+
+fn old_state(context: &Context, alias: &Alias) -> Option<Draft> {
+    let (program, snapshot, effect) = (context.program, alias.snapshot, alias.effect?);
+    let name = |id, otherwise: &str| {
+        quoted(program, alias.site.with(id)).map_or_else(|| otherwise.to_owned(), |text| format!("`{text}`"))
+    };
+    let (target, source) = (name(snapshot.target, "the saved state"), name(snapshot.source, "the state"));
+    let used = match snapshot.shown_by.0 {
+        Use::Combined => "used as two different states",
+        Use::Stencil => "reads cells that it has just written",
+        Use::Restored => "already holds the new state",
+    };
+    let change = match effect.values {
+        Some((before, after)) => {
+            format!("the first result that differs is {}, not {}", number(after), number(before))
+        }
+        None => "the run takes another course".to_owned(),
+    };
+    let message = format!("{target} and {source} are one object, so a change in place changes both");
+    let draft = Draft::new(program, alias.site.with(snapshot.source), message)
+        .label("not a copy")
+        .related(program, alias.site.with(snapshot.shown_by.1), used)
+        .related(
+            program,
+            snapshot.write.filter(|&id| id != snapshot.shown_by.1).map(|id| alias.site.with(id)),
+            "changed in place",
+        )
+        .evidence(format!("with a copy here, {change}"))
+        .help(format!("assign a copy of {source}"));
+    Some(draft.shown(&Footing::of(&context.run.tape, [effect.at]), Claim::AnyValues))
+}
+
+fn copy_in(program: &Program, step: &Step) -> Option<Site> {
+    let module = program.module(step.run.site.module());
+    let copies = |&id: &_| callee_name(module, id).is_some_and(|name| name == "copy" || name == "deepcopy");
+    let found = module.descendants(step.run.site.expr()).into_iter().find(copies)?;
+    (module.source.language == Language::Python).then(|| step.run.site.with(found))
+}
