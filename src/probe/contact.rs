@@ -58,6 +58,9 @@ fn measure_view(flow: &Flow) -> Option<Contact> {
             (!links.is_empty()).then_some((overlap, at, links))
         })?;
     let slopes = touching.slopes(&flow.start())?;
+    // A body that bounces off a wall in the same pass says nothing about this contact.
+    let goes_on = |link: &&Link| slopes.get(link.velocity, link.velocity) * view.dt > -0.9;
+    let links: Vec<Link> = links.iter().filter(goes_on).copied().collect();
     let link = *links.iter().find(|link| link.gain * slopes.get(link.velocity, link.position) < 0.0)?;
     let damping = links.iter().map(|link| -slopes.get(link.velocity, link.velocity)).fold(0.0, f64::max);
     let frequency = (-link.gain * slopes.get(link.velocity, link.position)).sqrt();

@@ -24,6 +24,8 @@ pub enum Imbalance {
     },
     /// No masses at all make the pairs of three bodies agree.
     NoMasses,
+    /// The ratio of the two shares depends on where the bodies are.
+    Changing,
     Overwritten,
     MovedEarly,
 }
@@ -139,9 +141,17 @@ impl Search<'_> {
         let (step, terms) = (self.flow.step, &self.terms);
         let elsewhere = self.evaluate(&jittered(&terms.point, 0.05, 16), terms.step, &[]);
         let mut found = Vec::new();
+        let kept = |link: &Link| {
+            terms.map.tangent(&terms.values, &[(terms.map.input(link.velocity), 1.0)])
+                [terms.map.outputs[pushed(link)]]
+        };
         let mut masses = vec![None; step.links.len()];
         for ([a, b], seeds) in self.separations().into_iter().take(PAIRS) {
             let links = [&step.links[a], &step.links[b]];
+            if !close(kept(links[0]), kept(links[1]), 0.02) {
+                // One of them meets a wall in this pass, which takes momentum of its own.
+                continue;
+            }
             let ratio_at = |values: &[f64]| self.response(links, values, &seeds);
             let ([first, second], there) = (ratio_at(&terms.values), ratio_at(&elsewhere));
             let ratio = -first / second;
@@ -151,7 +161,15 @@ impl Search<'_> {
                         .map(|at| self.pair(links, ratio, Some(Imbalance::Overwritten), 1.0, at)),
                 );
             }
-            if !ratio.is_normal() || !close(ratio, -there[0] / there[1], 1e-3) {
+            if !ratio.is_normal() {
+                continue;
+            }
+            if !close(ratio, -there[0] / there[1], 1e-3) {
+                let made = mismatch(ratio, -there[0] / there[1]);
+                let changes = self.is_central(&seeds).then_some(Imbalance::Changing);
+                found.extend(changes.map(|changes| {
+                    self.pair(links, ratio, Some(changes), made, self.reaction(links, &seeds))
+                }));
                 continue;
             }
             let measure =
@@ -179,6 +197,31 @@ impl Search<'_> {
             found.push(self.pair(links, ratio, imbalance, made, at));
         }
         found
+    }
+
+    /// Whether one offset gives both bodies their shares, and nothing else that varies goes into them.
+    fn is_central(&self, seeds: &[(Reg, f64)]) -> bool {
+        let (map, &[(seed, _)]) = (self.terms.map, seeds) else { return false };
+        let lengths = map.body().filter(|&reg| matches!(map.insts[reg].op, Op::Add | Op::Hypot));
+        let Some(offset) = lengths
+            .filter_map(|reg| map.squared_parts(reg))
+            .filter(|parts| parts.contains(&seed))
+            .max_by_key(Vec::len)
+        else {
+            return false;
+        };
+        let after = map.downstream(offset.iter().copied());
+        let mut is_pure = vec![false; map.len()];
+        for reg in 0..map.len() {
+            is_pure[reg] = !map.is_varying(reg)
+                || offset.contains(&reg)
+                || after[reg] && map.operands(reg).all(|operand| is_pure[operand]);
+        }
+        let is_scaled_by_more = |reg: Reg| {
+            let is_sum = matches!(map.insts[reg].op, Op::Add | Op::Sub);
+            !is_pure[reg] && after[reg] && !is_sum && map.operands(reg).all(|operand| map.is_varying(operand))
+        };
+        offset.len() >= 2 && !map.body().any(is_scaled_by_more)
     }
 
     /// A chaser and its prey each have a rule of their own.

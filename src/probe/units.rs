@@ -164,7 +164,14 @@ impl<'f> Search<'f> {
         let is_plain = |other: &Term| other.power == 1.0;
         let is_partner = |other: &Term| is_plain(other) && other.atom == term.atom;
         let is_staged = super::order::stages(&self.terms, self.flow.step.links[0].velocity).len() > 1;
-        !kicks.iter().any(is_plain)
+        let is_twin = |other: &Term| {
+            is_plain(other)
+                && self.terms.map.is_varying(term.atom)
+                && close(self.terms.values[other.atom], self.terms.values[term.atom], 2e-3)
+        };
+        let is_lone_half = kicks.len() == 2 && kicks.iter().any(is_twin) && !kicks.iter().any(is_partner);
+        is_lone_half
+            || !kicks.iter().any(is_plain)
             || !is_staged
                 && !kicks.iter().any(is_partner)
                 && self.is_proportional_to_velocity(term)

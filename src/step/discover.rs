@@ -169,13 +169,42 @@ fn compare_passes(tape: &Tape, run: &LoopRun) -> Option<(usize, Comparison)> {
     let last = run.starts.len() - 1;
     let whole = last + usize::from(2 * size(last) > size(last - 1));
     let early = 2.min(whole.checked_sub(2)?);
-    let mut tried = vec![early];
+    // An adaptive method rejects its first tries, so passes that are alike are preferred.
+    let is_typical = |&index: &usize| {
+        (index - 1..=index + 1).all(|other| size(other).abs_diff(size(index)) * 50 <= size(index))
+    };
+    let takes_over = |index: usize| {
+        let (range, carried) = (carried::pass(run, index), carried::compare(tape, run, index).carried);
+        let is_renewed = |number: &&carried::Carried| {
+            range.contains(&number.output) && number.input >= run.starts[index - 1]
+        };
+        carried.iter().filter(is_renewed).count()
+    };
+    let fullest = (early..whole.saturating_sub(2).min(10))
+        .filter(|&index| index > 0 && size(index) < 2000 && is_typical(&index));
+    let is_adaptive = branches_vary(tape, run, early);
+    let mut tried: Vec<usize> = fullest
+        .filter(|_| is_adaptive)
+        .max_by_key(|&index| (takes_over(index), std::cmp::Reverse(index)))
+        .into_iter()
+        .chain([early])
+        .collect();
     tried.extend([7, whole / 2].into_iter().filter(|&later| later > early && later + 2 <= whole));
     tried.into_iter().filter(|&index| size(index) <= LARGEST_PASS).find_map(|index| {
         let found = carried::compare(tape, run, index);
         let computes = found.carried.iter().any(|number| number.output >= run.starts[index]);
         computes.then_some((index, found))
     })
+}
+
+/// Whether a comparison comes out differently in this pass and in one of the next few.
+fn branches_vary(tape: &Tape, run: &LoopRun, index: usize) -> bool {
+    let outcomes = |index: usize| {
+        let comparisons =
+            carried::pass(run, index).map(|id| tape.node(id)).filter(|node| node.op.is_comparison());
+        comparisons.take(4).map(|node| node.value).collect::<Vec<f64>>()
+    };
+    (index.saturating_sub(1)..index + 5).any(|other| outcomes(other) != outcomes(index))
 }
 
 /// Numbers that advance by one timestep a pass without being carried: `t0 + i * dt`, `times[i]`.

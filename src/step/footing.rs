@@ -60,15 +60,25 @@ impl Step<'_> {
         if (0..map.len()).any(is_cut) {
             footing.guesses.push("an earlier loop was ended early".to_owned());
         }
-        let is_state = |node: &NodeId| map.reg(*node).is_some_and(|reg| reached[reg] && map.is_varying(reg));
-        let first = self.tape.events.partition_point(|event| event.at < map.pass.start);
-        let in_pass = self.tape.events[first..].iter().take_while(|event| event.at <= map.pass.end);
+        // Only the first events of a site are kept, so those of earlier passes count too.
+        let since = self.tape.events.partition_point(|event| event.at < self.run.starts[0]);
+        let in_pass = self.tape.events[since..].iter().take_while(|event| event.at <= map.pass.end);
+        let was_state = |node: &NodeId| {
+            self.history()
+                .iter()
+                .take(view.index + 2)
+                .any(|row| slots.iter().any(|&slot| row.get(slot) == Some(node)))
+        };
+        let is_state = |node: &NodeId| {
+            map.reg(*node).is_some_and(|reg| reached[reg] && map.is_varying(reg))
+                || *node != 0 && was_state(node)
+        };
         for event in in_pass.filter(|event| event.in_loop.is_some()) {
             match &event.kind {
                 EventKind::Gap(what) => {
                     footing.clouded = Some(format!("part of the step could not be run: {what}"))
                 }
-                EventKind::Escape { callee, nodes } if nodes.iter().any(is_state) => {
+                EventKind::Escape { callee, nodes } if nodes.iter().take(64).any(is_state) => {
                     footing.clouded = Some(format!("`{callee}` is not modelled and may change the state"));
                 }
                 EventKind::Guess(what) => footing.guesses.push(format!("`{what}` is false")),

@@ -113,14 +113,23 @@ fn drift(roles: &[Role], limit: &Limit, elsewhere: &Jacobian, position: usize) -
         .filter(|entry| entry.0 >= 0.0)
         .collect();
     let lowest = powers.iter().map(|entry| entry.0).reduce(f64::min)?;
-    let mut leading = powers.iter().filter(|entry| entry.0 == lowest && roles[entry.1] != Role::Cache);
-    let (&(power, velocity, value), None) = (leading.next()?, leading.next()) else { return None };
+    let leading: Vec<(f64, usize, f64)> =
+        powers.into_iter().filter(|entry| entry.0 == lowest && roles[entry.1] != Role::Cache).collect();
+    // A velocity that gets a force without the timestep passes that force on in the same power.
+    let passes_on = |velocity: usize, value: f64, slot: usize, entry: f64| {
+        close(entry, value * limit.constant(velocity, slot) / limit.constant(velocity, velocity), 1e-3)
+    };
+    let explains_the_rest = |&&(_, velocity, value): &&(f64, usize, f64)| {
+        leading.iter().all(|&(_, slot, entry)| slot == velocity || passes_on(velocity, value, slot, entry))
+    };
+    let &(power, velocity, value) = leading.iter().take(24).find(explains_the_rest)?;
     let gain = 2.0 * value / limit.step.powf(power)
         - limit.doubled.get(position, velocity) / (2.0 * limit.step).powf(power);
     let is_fixed = close(value, elsewhere.get(position, velocity), 1e-3);
     // What follows a target also decays towards it, in proportion to the step.
     let decay = [&limit.small, &limit.doubled].map(|jacobian| jacobian.get(position, position) - 1.0);
     let keeps_place = decay[0].abs() < 1e-13
+        || passes_on(velocity, value, position, decay[0])
         || power == 0.0 && decay[0].abs() < 1e-3
         || super::numeric::power(decay[0], decay[1]) >= 1.5;
     // Two components of a rotation feed each other equally, and neither is a position.

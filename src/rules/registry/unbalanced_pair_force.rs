@@ -27,6 +27,10 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
             "no masses make the pairs of three bodies agree".to_owned(),
             "check which body's mass each term uses",
         ),
+        Imbalance::Changing => (
+            "the two bodies get different forces".to_owned(),
+            "compute the force once and apply it to both, with opposite signs",
+        ),
         Imbalance::Overwritten => (
             "the forces of earlier pairs are dropped".to_owned(),
             "add to the force with `+=`, and zero it before the loop",
