@@ -1,7 +1,6 @@
 //! physlint finds mistakes in physics code and confirms them by running it.
 //!
 //! The commands are the public interface. `docs/architecture.md` tours the modules.
-#![allow(dead_code, unused_imports)]
 
 mod check;
 mod cli;

@@ -104,8 +104,7 @@ pub enum Item {
         path: Vec<Sym>,
     },
     UseAll(Vec<Sym>),
-    /// `mod name;`.
-    FileModule(Sym),
+
     Trait {
         name: Sym,
         items: Vec<Item>,

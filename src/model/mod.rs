@@ -10,5 +10,5 @@ pub mod snapshot;
 
 pub use calls::{CallSite, Model};
 pub use nominate::{Nominee, Promise, may_hold_step};
-pub use routine::{Routine, RoutineId, walk};
+pub use routine::{RoutineId, walk};
 pub use shape::{Place, callee_name, place};

@@ -9,7 +9,6 @@ use crate::step::{Step, View};
 
 /// A test of one position that holds inside a window.
 pub struct Window {
-    pub position: usize,
     pub guard: NodeId,
     pub width: f64,
 }
@@ -66,7 +65,7 @@ pub fn tests_of(step: &Step, position: usize) -> Tests {
             if pair[0].sees_new_position != pair[1].sees_new_position {
                 tests.swept = Some(guard);
             } else if width > 0.0 && is_one_test(step, view, pair) {
-                tests.windows.push(Window { position, guard, width });
+                tests.windows.push(Window { guard, width });
             }
         }
         tests.windows.extend(round_windows(step, view, position));
@@ -164,11 +163,8 @@ fn round_windows(step: &Step, view: &View, position: usize) -> Vec<Window> {
                         .any(|link| map.outputs[link.velocity] == map.insts[map.insts[other].a].a)
             })
         };
-        (radius > 0.0 && parts.iter().any(|&part| is_offset(part)) && is_alone()).then_some(Window {
-            position,
-            guard: inst.node,
-            width: 2.0 * radius,
-        })
+        (radius > 0.0 && parts.iter().any(|&part| is_offset(part)) && is_alone())
+            .then_some(Window { guard: inst.node, width: 2.0 * radius })
     };
     map.guards.iter().filter_map(window).collect()
 }

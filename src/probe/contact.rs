@@ -103,7 +103,10 @@ fn overlaps(flow: &Flow, terms: &Terms) -> Vec<(Reg, bool)> {
 fn is_switched(step: &Step, view: &View, reg: Reg) -> bool {
     let site = |view: &View, reg: Reg| step.tape.node(view.map.insts[reg].node).site;
     let count = |view: &View, wanted: Site| view.map.body().filter(|&reg| site(view, reg) == wanted).count();
+    let runs = |pass: usize| step.pass(pass).filter(|&id| step.tape.node(id).site == site(view, reg)).count();
+    let mut later = (1..step.passes() - 1).step_by(1 + step.passes() / 8);
     step.views().any(|other| count(other, site(view, reg)) != count(view, site(view, reg)))
+        || later.any(|pass| runs(pass) != runs(view.index))
 }
 
 /// The links that the value accelerates, as a force does and a correction of position does not.

@@ -39,7 +39,10 @@ fn measure_view(flow: &Flow) -> Option<Damper> {
     if links.is_empty() {
         return None;
     }
-    let terms = Terms::new(flow);
+    let mut terms = Terms::new(flow);
+    // Bodies stay where they are: moved out of each other's range, a kernel's weight changes sign.
+    let start = flow.start();
+    links.iter().for_each(|link| terms.point[link.position] = start[link.position]);
     let scaled = |factor: f64| {
         let mut point = terms.point.clone();
         links.iter().for_each(|link| point[link.velocity] = factor * terms.point[link.velocity]);

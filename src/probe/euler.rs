@@ -37,6 +37,7 @@ pub struct Pumping {
     pub energy: Curve,
     /// The same for velocity Verlet on the same force, where nothing damps it.
     pub verlet: Curve,
+    pub semi_implicit: Curve,
 }
 
 pub fn measure(step: &Step) -> Option<Outcome> {
@@ -134,8 +135,11 @@ fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
         (None, true) => net * steps,
         _ => energy.last()?.1,
     };
-    let verlet =
-        if is_damped { Vec::new() } else { mechanics.energies_by(Method::VelocityVerlet, steps as usize) };
+    let by = |method: Method| -> Curve {
+        let energies = if is_damped { Vec::new() } else { mechanics.energies_by(method, steps as usize) };
+        energies.into_iter().map(|(at, energy)| (at, energy / exchanged)).collect()
+    };
+    let (verlet, semi_implicit) = (by(Method::VelocityVerlet), by(Method::SemiImplicitEuler));
     let is_outweighed =
         linear.as_ref().map_or(pumped < 1.2 * friction * dt, |growth| is_damped && growth.rate <= 0.0);
     // A replay that a budget ended early stands for the whole run.
@@ -157,7 +161,8 @@ fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
             dt,
             is_outweighed,
             energy,
-            verlet: verlet.into_iter().map(|(at, energy)| (at, energy / exchanged)).collect(),
+            verlet,
+            semi_implicit,
         })
     })
 }
@@ -281,6 +286,7 @@ fn without_velocities(flow: &Flow, slots: Vec<usize>) -> Option<Outcome> {
             is_outweighed: gained <= 0.0,
             energy,
             verlet: Vec::new(),
+            semi_implicit: Vec::new(),
         })
     })
 }

@@ -60,6 +60,9 @@ pub fn measure(step: &Step) -> Option<Pair> {
     balanced
 }
 
+/// The two bodies' responses, with some of the pass's numbers changed.
+type Response<'a> = &'a dyn Fn(&[(Reg, Change)]) -> [f64; 2];
+
 struct Search<'f> {
     flow: &'f Flow<'f>,
     terms: Terms<'f>,
@@ -290,7 +293,7 @@ impl Search<'_> {
     }
 
     /// The ratio of the two bodies' masses, where the program shows which numbers those are.
-    fn true_ratio(&self, links: [&Link; 2], measure: &dyn Fn(&[(Reg, Change)]) -> [f64; 2]) -> Option<f64> {
+    fn true_ratio(&self, links: [&Link; 2], measure: Response) -> Option<f64> {
         let (map, step) = (self.terms.map, self.flow.step);
         let plain = measure(&[]);
         let scales = |node: NodeId| {

@@ -1,5 +1,6 @@
 //! The order at which a step converges, and the order that its stages promise.
 
+use super::reference::Method;
 use super::{Curve, coupled_groups, taylor};
 use crate::step::map::Reg;
 use crate::step::numeric::{close, length};
@@ -230,4 +231,13 @@ pub fn carried_after_a_longer_step(step: &Step, link: &crate::step::Link) -> Opt
         map.tangent(&values, &[(this_step, 0.0), (map.input(link.velocity), 1.0)])[map.outputs[link.position]]
     };
     Some(inertia(2.0) / inertia(1.0)).filter(|ratio| ratio.is_finite())
+}
+
+/// The error of one step against the true solution, as a share of how far the step moves.
+pub fn step_error(step: &Step, slots: &[usize]) -> Option<f64> {
+    let (flow, dt) = (step.flow(), step.dt());
+    let start = flow.start();
+    let exact = (step.base.map.len() < 5000).then(|| Method::Rkf45.advance(&flow, &start, dt))??;
+    let distance = |from: &[f64]| length(slots.iter().map(|&slot| exact[slot] - from[slot]));
+    Some(distance(&flow.advance(&start, dt)) / distance(&start))
 }

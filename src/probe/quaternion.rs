@@ -120,10 +120,7 @@ impl Orientation {
         let map = &step.base.map;
         let timed = map.downstream(step.base.clock.iter().copied());
         let is_timed = self.slots.iter().any(|&slot| timed[map.outputs[slot]])
-            && step
-                .timestep
-                .as_ref()
-                .is_some_and(|timestep| timestep.is_time || step.names.first(timestep.node).is_some());
+            && step.timestep.as_ref().is_some_and(|timestep| timestep.is_time || timestep.is_declared);
         self.additive_sum(step).filter(|_| !is_timed)
     }
 

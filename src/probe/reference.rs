@@ -120,3 +120,51 @@ pub fn follow(flow: &Flow, method: Method, slot: usize, steps: usize) -> Vec<f64
     let points = std::iter::successors(Some(flow.start()), |point| method.advance(flow, point, flow.view.dt));
     points.take(steps).map(|point| point[slot]).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{ModuleId, Program};
+    use crate::source::{Language, SourceFile};
+    use crate::step::drive::{self, Entry};
+    use crate::step::names::Names;
+
+    const SPRING: &str =
+        "x, v, dt = 1.0, 0.5, 0.01\nfor _ in range(9):\n    v -= 4.0 * x * dt\n    x += v * dt\n";
+
+    /// The method's error after one second on the program's own force, in this many steps.
+    fn error(method: Method, steps: usize) -> f64 {
+        let source = SourceFile::from_text("spring.py", Language::Python, SPRING.to_owned());
+        let module = crate::lower::lower(source.into()).module;
+        let program = Program { modules: vec![module.into()], paths: vec![vec!["spring".into()]] };
+        let run = drive::run(&program, &Entry::Script(ModuleId(0)), Default::default());
+        let names = Names::new(&run.tape);
+        let found = crate::step::find(&program, &run.tape, &names);
+        let (flow, link) = (found[0].flow(), found[0].links[0]);
+        let (x, v) = (flow.start()[link.position], flow.start()[link.velocity]);
+        let end = (0..steps)
+            .fold(flow.start(), |point, _| method.advance(&flow, &point, 1.0 / steps as f64).unwrap());
+        (end[link.position] - (x * 2_f64.cos() + v / 2.0 * 2_f64.sin())).abs()
+    }
+
+    #[test]
+    fn each_method_converges_at_its_order() {
+        use Method::*;
+        let orders = [
+            (ForwardEuler, 1.0),
+            (SemiImplicitEuler, 1.0),
+            (BackwardEuler, 1.0),
+            (VelocityVerlet, 2.0),
+            (Rk4, 4.0),
+        ];
+        for (method, order) in orders {
+            let measured = (error(method, 20) / error(method, 40)).log2();
+            assert!((measured - order).abs() < 0.25, "{method:?} has order {measured}");
+        }
+    }
+
+    #[test]
+    fn the_adaptive_method_gives_the_true_solution_in_one_call() {
+        assert!(error(Method::Rkf45, 1) < 1e-8);
+    }
+}

@@ -62,13 +62,22 @@ impl<'f> Search<'f> {
         Self { flow, terms, faster }
     }
 
+    /// In units of frames, gravity alone scales a step as a timestep would. Then no velocity is
+    /// multiplied by it, and only a name or a clock can tell the two apart.
+    fn is_surely_timed(&self) -> bool {
+        self.flow.step.timestep.as_ref().is_some_and(|timestep| timestep.is_declared)
+    }
+
     /// The terms that a slot gets besides its own old value. Nothing if it does not keep that.
     fn added(&self, slot: usize) -> Option<Vec<Term>> {
         let all = self.terms.of(self.terms.map.outputs[slot], slot);
         let is_own = |term: &Term| term.atom == self.terms.map.input(slot) && term.power == 0.0;
         // `v += (target - v) * 0.1` is a blend, which a fixed step makes sound.
-        let blends: Vec<Reg> =
-            all.iter().filter(|term| is_own(term) && term.factor < 0.0).map(|term| term.sum).collect();
+        let is_gap =
+            |term: &&Term| self.terms.map.operands(term.nearest_sum).any(|operand| operand == term.atom);
+        let gaps = all.iter().filter(|term| is_own(term) && term.factor < 0.0).filter(is_gap);
+        let blended = self.terms.map.upstream(gaps.map(|term| term.nearest_sum));
+        let blends = |term: &Term| blended[term.nearest_sum];
         let kept: f64 = all.iter().filter(|term| is_own(term)).map(|term| term.factor).sum();
         let total: f64 = all
             .iter()
@@ -77,7 +86,7 @@ impl<'f> Search<'f> {
             .sum();
         let is_mix = |term: &Term| {
             term.power == 0.0
-                && (blends.contains(&term.sum)
+                && (blends(term)
                     || kept < 1.0 && (close(total, 1.0, 1e-9) || self.has_factor(term, 1.0 - kept)))
         };
         let added: Vec<Term> = all.iter().filter(|term| !is_own(term) && !is_mix(term)).copied().collect();
@@ -129,8 +138,9 @@ impl<'f> Search<'f> {
         let expected = 2.0 - link.power;
         if link.power != 1.0 {
             let drift = drifts.iter().find(is_drift).or(drifts.first())?;
-            let is_scaled_once =
-                kicks.iter().any(|term| term.power == 1.0) && kicks.iter().all(|term| term.power != expected);
+            let is_scaled_once = self.is_surely_timed()
+                && kicks.iter().any(|term| term.power == 1.0)
+                && kicks.iter().all(|term| term.power != expected);
             return is_scaled_once
                 .then(|| Mismatch { power: link.power, ..mismatch(link.position, drift, 1.0) });
         }
@@ -233,7 +243,10 @@ impl<'f> Search<'f> {
                 .any(|other| other.power == term.power && map.slot_at(other.atom) == Some(link.velocity))
                 && map.is_varying(term.atom)
         };
-        let wrong = all.iter().filter(is_wrong).find(|term| !is_drag(term) && self.is_steady(term))?;
+        let wrong = all
+            .iter()
+            .filter(is_wrong)
+            .find(|term| self.is_surely_timed() && !is_drag(term) && self.is_steady(term))?;
         Some(Mismatch {
             slot: link.position,
             shown_in: link.position,

@@ -39,10 +39,6 @@ impl Footing {
         footing.assumed.dedup_by(|a, b| a.0 == b.0);
         footing
     }
-
-    pub fn is_own(&self) -> bool {
-        self.assumed.is_empty() && self.guesses.is_empty()
-    }
 }
 
 impl Step<'_> {

@@ -67,8 +67,7 @@ impl Step<'_> {
         let others = self.others.get_or_init(|| {
             let branches = |index: usize| self.pass(index).filter_map(|id| self.branch(self.tape.node(id)));
             let mut seen: FxHashSet<(Site, bool)> = branches(self.base.index).collect();
-            let is_new =
-                |&index: &usize| branches(index).fold(false, |new, branch| seen.insert(branch) || new);
+            let is_new = |&index: &usize| branches(index).filter(|&branch| seen.insert(branch)).count() > 0;
             let passes = (1..self.history().len().saturating_sub(1)).filter(is_new);
             passes.take(OTHER_PASSES).filter_map(|index| self.view(index)).collect()
         });

@@ -17,6 +17,8 @@ pub struct Timestep {
     pub regs: Vec<Reg>,
     /// Whether anything besides its effect says that it is a time: a name, a clock, a sum.
     pub is_time: bool,
+    /// Whether its name or a clock says so.
+    pub is_declared: bool,
 }
 
 struct Search<'a> {
@@ -66,11 +68,15 @@ pub fn find(tape: &Tape, map: &Map, names: &Names, loop_start: NodeId) -> Option
     regs.dedup();
     // A position that something else is measured from can stop a sum too, but it is no time.
     let is_time = is_time
-        && (!map.is_varying(reg)
+        && (!map.inputs.contains(&reg)
             || search.suggests(reg, Hint::Timestep)
             || search.suggests(reg, Hint::MaybeTimestep)
-            || !map.inputs.contains(&reg));
-    Some(Timestep { node, value: map.recorded[reg], regs, is_time })
+            || map.recorded[reg] < 1.0);
+    let is_declared = [reg, best.0]
+        .iter()
+        .any(|&reg| search.suggests(reg, Hint::Timestep) || search.suggests(reg, Hint::MaybeTimestep))
+        || tape.origin(node).contains(Origin::CLOCK);
+    Some(Timestep { node, value: map.recorded[reg], regs, is_time, is_declared })
 }
 
 impl<'a> Search<'a> {
@@ -179,6 +185,9 @@ impl<'a> Search<'a> {
         let is_clock = self.tape.origin(node).contains(Origin::CLOCK) && !self.map.is_varying(reg);
         let is_sum = (stopped.len() > 1 || self.map.recorded[reg] < 1.0)
             && stopped.iter().any(|&slot| close(self.result[slot] - self.state[slot], value, 1e-6));
+        let inst = self.map.insts[reg];
+        let is_square =
+            inst.op == Op::Pow && self.map.recorded[inst.b] == 2.0 || inst.op == Op::Mul && inst.a == inst.b;
         let times = [
             (self.suggests(reg, Hint::Timestep), 7.0),
             (is_clock, if (1e-4..=0.25).contains(&value) { 6.0 } else { 3.0 }),
@@ -189,6 +198,7 @@ impl<'a> Search<'a> {
             (self.moves_by_a_slot(reg, stopped), 3.0),
             (self.suggests(reg, Hint::MaybeTimestep), 2.0),
             (self.is_named(reg), 1.5),
+            (is_square, -3.0),
         ];
         let score = times.iter().chain(&others).filter(|sign| sign.0).map(|sign| sign.1).sum();
         (score, times.iter().any(|sign| sign.0))

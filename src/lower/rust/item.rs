@@ -58,7 +58,7 @@ impl Lowering {
 
     fn submodule(&mut self, item: &syn::ItemMod) {
         let name = sym(&item.ident);
-        let Some((_, items)) = &item.content else { return self.module.items.push(Item::FileModule(name)) };
+        let Some((_, items)) = &item.content else { return };
         // Other files reach the flattened items through the module's name.
         if !self.names.is_taken(name) {
             self.module.items.push(Item::Use { name, path: vec!["self".into()] });

@@ -44,7 +44,8 @@ fn report(context: &Context, step: &Step, found: Pumping) -> Option<Draft> {
         }
         [] => "update the velocity first and move with the new velocity (semi-implicit Euler)".to_owned(),
         energies => format!(
-            "update the velocity first and move with the new one; velocity Verlet at this step keeps the energy within {}",
+            "update the velocity first and move with the new one: at this step that keeps the energy within {}, and velocity Verlet within {}",
+            percent(largest(found.semi_implicit.iter().map(|point| point.1))),
             percent(largest(energies.iter().map(|point| point.1)))
         ),
     };

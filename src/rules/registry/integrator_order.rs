@@ -55,6 +55,7 @@ fn judge(context: &Context, step: &Step, staged: Staged) -> Draft {
         .help(help)
         .measured("order", order)
         .measured("expected_order", expected)
+        .measured("step_error", order::step_error(step, &staged.slots))
         .plot(
             Plot::new("Error against timestep", "timestep", "error")
                 .logarithmic()

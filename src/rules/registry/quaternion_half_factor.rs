@@ -6,7 +6,8 @@ use crate::rules::wording::percent;
 use crate::step::Step;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
-    if step.timestep.is_none() {
+    // With no timestep at all, the 1/2 itself is what stops the turn.
+    if step.timestep.as_ref().is_none_or(|timestep| timestep.value == 0.5 && !timestep.is_declared) {
         return Vec::new();
     }
     if let Some(found) = quaternion::lopsided(step) {

@@ -6,6 +6,7 @@ use crate::rules::Plot;
 use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::locate::function_at;
 use crate::rules::wording::{number, power_of};
+use crate::sim::tape::Binding;
 use crate::step::Step;
 use crate::step::names::Hint;
 
@@ -95,7 +96,7 @@ fn untimed_turn(context: &Context, step: &Step) -> Option<Draft> {
         format!("the quaternion turns by the same angle whatever `{dt}` is"),
     )
     .label(format!("`{dt}` is missing"))
-    .evidence(format!("`{dt}` is passed in, and no operation of the step depends on it"))
+    .evidence(format!("`{dt}` is given, and no operation of the step depends on it"))
     .help(format!("multiply the derivative by `{dt}`"))
     .measured("power", 0.0)
     .measured("expected_power", 1.0);
@@ -126,12 +127,19 @@ fn overtimed_turn(context: &Context, step: &Step) -> Option<Draft> {
     )
 }
 
-/// A parameter of the function that is called a timestep and that its arithmetic never reads.
+/// A variable of the function that is called a timestep and that its arithmetic never reads.
 fn unused_timestep(step: &Step, site: Site) -> Option<Sym> {
     let function = function_at(step.program, site)?;
-    let name = function.params.iter().map(|param| param.name).find(|name| Hint::Timestep.fits(name))?;
-    let is_read = |binding: &crate::sim::tape::Binding| {
-        binding.name == name && step.base.map.reg(binding.node).is_some()
+    let is_local = |binding: &&Binding| {
+        binding.site.module() == site.module() && function.span.contains(step.program.span(binding.site))
     };
+    let locals = step.tape.bindings.iter().filter(is_local).map(|binding| binding.name);
+    let name = function
+        .params
+        .iter()
+        .map(|param| param.name)
+        .chain(locals)
+        .find(|name| Hint::Timestep.fits(name))?;
+    let is_read = |binding: &Binding| binding.name == name && step.base.map.reg(binding.node).is_some();
     (!step.tape.bindings.iter().any(is_read)).then_some(name)
 }

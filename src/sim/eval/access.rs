@@ -3,7 +3,6 @@
 use super::decorators::Descriptor;
 use super::{Context, Flow};
 use crate::ir::{ExprId, Sym};
-use crate::sim::library::LIBRARIES;
 use crate::sim::value::{Args, Callable, Dict, Doubt, Key, List, Object, Range, Value};
 use crate::sim::{Machine, Outcome, Stop};
 use std::rc::Rc;

@@ -1,7 +1,7 @@
 //! Places: finding, reading and writing them.
 
 use super::{Context, Flow};
-use crate::ir::{BinaryOp, ExprId, ExprKind, Pattern, Sym, Width};
+use crate::ir::{BinaryOp, ExprId, ExprKind, Pattern, Width};
 use crate::sim::value::{Frame, Int, Place, Value};
 use crate::sim::{Machine, Outcome, Stop};
 use std::rc::Rc;

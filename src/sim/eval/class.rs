@@ -4,7 +4,7 @@ use super::call::Callee;
 use super::decorators::Descriptor;
 use super::exception::is_exception_name;
 use super::{Context, Flow, last_part};
-use crate::ir::{ClassId, CompareOp, Pattern, SequenceKind, Sym};
+use crate::ir::{ClassId, CompareOp, Pattern, Sym};
 use crate::sim::library::LIBRARIES;
 use crate::sim::value::{Args, Callable, ClassObject, Native, Value};
 use crate::sim::{Machine, Outcome, Stop};

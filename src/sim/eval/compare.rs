@@ -1,11 +1,11 @@
 //! Comparison, membership and truth.
 
-use super::arithmetic::{MADE_UP, as_int, as_num};
+use super::arithmetic::{MADE_UP, as_num};
 use super::operators::is_implemented;
 use super::{Context, Flow};
 use crate::ir::{CompareOp, ExprId, Sym};
 use crate::sim::tape::{Num, Op, Origin};
-use crate::sim::value::{Doubt, Range, Value};
+use crate::sim::value::{Range, Value};
 use crate::sim::{Machine, Outcome, Stop};
 use std::cmp::Ordering;
 use std::rc::Rc;

@@ -1,7 +1,7 @@
 //! Reading values as numbers, tensors, keys and text.
 
 use super::arithmetic::{MADE_UP, as_int, as_num};
-use crate::ir::{IntType, SequenceKind, Width};
+use crate::ir::{SequenceKind, Width};
 use crate::sim::tape::Num;
 use crate::sim::value::{DType, Key, Object, Tensor, Value};
 use crate::sim::{Machine, Outcome, Stop};

@@ -3,7 +3,7 @@
 use super::class::{derives_from, host, super_of};
 use super::exception::is_exception_name;
 use super::last_part;
-use crate::ir::{Class, ExprKind, Pattern, Sym};
+use crate::ir::{Class, Sym};
 use crate::sim::value::{Args, ClassObject, Native, Object, Value};
 use crate::sim::{Machine, Outcome, Stop};
 use std::rc::Rc;
@@ -75,15 +75,6 @@ impl Object {
     pub fn as_tuple(&self) -> Option<Value> {
         let record = self.class.member(sym!("__record__"))?;
         record.downcast::<Record>()?.is_tuple.then(|| Value::tuple(self.values()))
-    }
-}
-
-impl ClassObject {
-    /// The parameters of a dataclass or named tuple, each with whether it has a default.
-    pub fn record_parameters(self: &Rc<Self>) -> Option<Vec<(Sym, bool)>> {
-        let record = self.member(sym!("__record__"))?;
-        let fields = record.downcast::<Record>()?.fields.iter().filter(|field| field.is_parameter);
-        Some(fields.map(|field| (field.name, field.default.is_some() || field.factory.is_some())).collect())
     }
 }
 

@@ -2,9 +2,7 @@
 
 use super::arithmetic::is_overflowed;
 use super::{Context, Flow};
-use crate::ir::{
-    Arg, BinaryOp, ComprehensionKind, ExprId, ExprKind, IntType, SequenceKind, Sym, Type, Width,
-};
+use crate::ir::{BinaryOp, ComprehensionKind, ExprId, ExprKind, IntType, SequenceKind, Type, Width};
 use crate::sim::tape::Num;
 use crate::sim::value::{Dict, Int, List, Range, Value};
 use crate::sim::{Machine, Outcome, Stop};

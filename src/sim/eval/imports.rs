@@ -6,7 +6,7 @@ use super::paths::Declarations;
 use super::{Context, Flow};
 use crate::ir::{ExprId, ModuleId, Program, Sym};
 use crate::sim::library::LIBRARIES;
-use crate::sim::value::{Args, Doubt, Native, Value};
+use crate::sim::value::{Doubt, Native, Value};
 use crate::sim::{Machine, Outcome, Stop};
 use rustc_hash::FxHashMap;
 

@@ -1,11 +1,11 @@
 //! `physlint eval`: runs one function on JSON arguments, and gives its result as JSON.
 
+use super::Jump;
 use super::call::Callee;
 use super::types::{item_type, unwrapped};
-use super::{Jump, position_name};
 use crate::ir::{ExprId, ExprKind, Module, ModuleId, Pattern, Program, Sym, Type};
 use crate::sim::tape::Num;
-use crate::sim::value::{Args, Callable, DType, Tensor, Value};
+use crate::sim::value::{Args, Callable, DType, Value};
 use crate::sim::{Machine, Outcome, RunOptions, STACK_BYTES, Stop};
 use serde_json::Value as Json;
 

@@ -1,6 +1,5 @@
 //! Method calls, on every kind of receiver.
 
-use super::assign::Target;
 use super::{Context, Flow};
 use crate::ir::{ExprId, ExprKind, Sym, Type};
 use crate::sim::library::LIBRARIES;

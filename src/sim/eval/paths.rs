@@ -55,7 +55,7 @@ impl<'p> Declarations<'p> {
             | Item::Alias(name, _)
             | Item::Use { name, .. }
             | Item::Trait { name, .. } => Some((*name, item)),
-            Item::FileModule(_) | Item::UseAll(_) | Item::Impl { .. } => None,
+            Item::UseAll(_) | Item::Impl { .. } => None,
         };
         Self {
             items: program

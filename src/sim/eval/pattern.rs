@@ -2,7 +2,7 @@
 
 use super::{Context, Flow};
 use crate::ir::{CompareOp, ExprId, ExprKind, Pattern, Sym};
-use crate::sim::value::{Key, List, Object, Place, Value};
+use crate::sim::value::{List, Object, Place, Value};
 use crate::sim::{Machine, Stop};
 use std::rc::Rc;
 

@@ -2,7 +2,7 @@
 
 use crate::ir::{ModuleId, Program};
 use crate::sim::tape::{Ending, EventKind, Op, Origin, Tape};
-use crate::sim::value::{Value, live_items};
+use crate::sim::value::live_items;
 use crate::sim::{Machine, RunOptions};
 use crate::source::{Language, SourceFile};
 use std::sync::Arc;

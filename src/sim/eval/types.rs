@@ -7,8 +7,8 @@ use super::paths::Meaning;
 use crate::ir::{ClassId, ExprId, Function, IntType, ModuleId, SequenceKind, Sym, Type, Width};
 use crate::sim::library::{Fill, LIBRARIES};
 use crate::sim::tape::Num;
-use crate::sim::value::{Args, ClassObject, DType, Doubt, Frame, Int, List, TypeScope, Value};
-use crate::sim::{Machine, Outcome, Stop};
+use crate::sim::value::{Args, ClassObject, DType, Frame, Int, List, TypeScope, Value};
+use crate::sim::{Machine, Outcome};
 use std::rc::Rc;
 
 /// A list of more items than this is settled only if one of its ends needs it.

@@ -1,8 +1,7 @@
 //! How an unknown value takes shape as it is used.
 
-use super::last_part;
 use super::watch::is_vector;
-use crate::ir::{BinaryOp, Site, Sym};
+use crate::ir::{BinaryOp, Sym};
 use crate::sim::tape::Num;
 use crate::sim::value::{Args, Doubt, Int, Key, Unknown, Value};
 use crate::sim::{Machine, Outcome};

@@ -1,6 +1,6 @@
 //! Calls that have no model: what they yield, what they might change, and the test equation.
 
-use super::arithmetic::{MADE_UP, as_num};
+use super::arithmetic::as_num;
 use super::watch::is_vector;
 use crate::ir::SequenceKind;
 use crate::sim::tape::{EventKind, NodeId, Num, Op};

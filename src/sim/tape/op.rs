@@ -68,10 +68,6 @@ impl Op {
         (self as u8) <= Self::Opaque as u8
     }
 
-    pub fn is_binary(self) -> bool {
-        (self as u8) >= Self::Add as u8
-    }
-
     pub fn is_comparison(self) -> bool {
         (self as u8) >= Self::Less as u8
     }

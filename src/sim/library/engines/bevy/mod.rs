@@ -10,7 +10,7 @@ mod query;
 mod schedule;
 mod world;
 
-pub use harness::{Maker, furnish_with, is_system, run_plugin, run_systems};
+pub use harness::{furnish_with, is_system, run_plugin, run_systems};
 pub use schedule::Pace;
 
 use super::{Answer, argument, inert, is_among, last_part};
