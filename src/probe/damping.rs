@@ -4,7 +4,7 @@ use crate::sim::tape::Op;
 use crate::step::map::{Jacobian, Reg};
 use crate::step::numeric::{close, largest};
 use crate::step::terms::Terms;
-use crate::step::{Flow, Link, Step, View};
+use crate::step::{Flow, Link, Role, Step, View};
 
 pub struct Damper {
     pub link: Link,
@@ -104,12 +104,20 @@ fn is_mechanical(flow: &Flow, slopes: &Jacobian, links: &[Link], link: &Link) ->
     let rate = flow.rate(&still);
     let has_weight =
         close(link.gain.abs(), 1.0, 1e-6) && largest(links.iter().map(|other| rate[other.velocity])) > 0.0;
-    slopes.rows[link.velocity].iter().any(|entry| is_position(entry.0)) || has_weight
+    // A thermostat's coefficient is a state of its own, and changes sign.
+    let is_other_state = |slot: usize| {
+        flow.step.roles[slot] == Role::Evolving
+            && !is_position(slot)
+            && links.iter().all(|other| other.velocity != slot)
+    };
+    let row = &slopes.rows[link.velocity];
+    (row.iter().any(|entry| is_position(entry.0)) || has_weight)
+        && !row.iter().any(|entry| is_other_state(entry.0))
 }
 
 /// Van der Pol's oscillator feeds small swings only.
 fn holds_far_away(flow: &Flow, terms: &Terms, link: &Link) -> bool {
-    [30.0, 1e4].iter().all(|factor| {
+    [-1.0, 2.3, 7.0, 30.0, 1e4].iter().all(|factor| {
         let mut point = terms.point.clone();
         point[link.position] *= factor;
         flow.slopes(&point).is_none_or(|slopes| slopes.get(link.velocity, link.velocity) >= 0.0)

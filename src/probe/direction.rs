@@ -79,8 +79,7 @@ impl Search<'_> {
             let Some(mut parts) = map.squared_parts(reg) else { continue };
             parts.retain(|&part| map.is_varying(part));
             parts.sort_unstable();
-            let is_offset = parts.len() >= 2
-                && parts.iter().all(|&part| map.insts[part].op == Op::Sub && self.link_of(part).is_some());
+            let is_offset = parts.len() >= 2 && parts.iter().all(|&part| self.link_of(part).is_some());
             if is_offset
                 && parts.iter().any(|&part| map.insts[part].live)
                 && !found.iter().any(|known| site(known[0]) == site(parts[0]))
@@ -91,13 +90,17 @@ impl Search<'_> {
         found
     }
 
+    fn is_difference(&self, reg: Reg) -> bool {
+        self.terms.map.insts[reg].op == Op::Sub && self.terms.versions[reg].is_none()
+    }
+
     fn stretched(&self, offset: &[Reg], point: &[f64], factor: f64) -> Vec<f64> {
         // The same difference may be taken again for the length and for the direction.
         let map = self.terms.map;
         let is_same = |a: Reg, b: Reg| {
             map.insts[a].op == Op::Sub && close(self.terms.values[a].abs(), self.terms.values[b].abs(), 1e-13)
         };
-        let all = (map.inputs.end..map.len()).filter(|&reg| offset.iter().any(|&part| is_same(reg, part)));
+        let all = (map.inputs.start..map.len()).filter(|&reg| offset.iter().any(|&part| is_same(reg, part)));
         let changes: Vec<(Reg, Change)> = all.map(|reg| (reg, Change::Scale(factor))).collect();
         self.flow.view.evaluate_with(&self.flow.state(point, self.terms.step), self.terms.step, &changes)
     }
@@ -173,8 +176,10 @@ impl Search<'_> {
         let twin = |&reg: &Reg| {
             map.insts[reg].op == Op::Sub && self.terms.values[reg].abs() == self.terms.values[offset[0]].abs()
         };
-        let chain =
-            map.body().filter(twin).map(|reg| self.product_chain(reg)).find(|chain| !chain.is_empty())?;
+        let chain = (map.inputs.start..map.len())
+            .filter(twin)
+            .map(|reg| self.product_chain(reg))
+            .find(|chain| !chain.is_empty())?;
         let pushed = if link.two_level { link.position } else { link.velocity };
         let is_target = |slot: usize| {
             slot == pushed || step.roles[slot] == Role::Cache && step.limit.small.get(pushed, slot) != 0.0
@@ -202,6 +207,14 @@ impl Search<'_> {
             .body()
             .any(|reg| sources[reg] && map.insts[reg].op == Op::Sub && map.operands(reg).any(is_length));
         let intended = match exponent {
+            // A galaxy's halo pulls as `x / r^2` about the origin, and never takes the length itself.
+            -1.0 if !self.is_difference(offset[0])
+                && !map
+                    .body()
+                    .any(|reg| sources[reg] && matches!(map.insts[reg].op, Op::Sqrt | Op::Hypot)) =>
+            {
+                return None;
+            }
             -1.0 | -2.0 if self.has_strength(&sources) => -2.0,
             1.0 | 2.0 if has_rest_length => 1.0,
             // The tail of a van der Waals force.

@@ -53,7 +53,8 @@ pub fn measure(step: &Step) -> Option<Outcome> {
 fn first_order_systems(flow: &Flow) -> Vec<Vec<usize>> {
     let step = flow.step;
     let mut included: Vec<bool> = step.roles.iter().map(|role| *role == Role::Evolving).collect();
-    if step.links.len() * 2 == step.dynamic().len() {
+    let is_pulled = |link: &Link| link.two_level || step.limit.small.get(link.velocity, link.position) != 0.0;
+    if step.links.iter().filter(|link| is_pulled(link)).count() * 2 == step.dynamic().len() {
         return Vec::new();
     }
     let Some(slopes) = flow.slopes(&jittered(&flow.start(), 0.01, 18)) else { return Vec::new() };
@@ -126,7 +127,7 @@ fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
     let (steps, dt) = (points.last()?.0.max(1) as f64, flow.view.dt);
     let first_swing = points.iter().take_while(|point| point.0 as f64 <= period).count().max(3);
     let exchanged = largest(points.iter().take(first_swing).map(|point| mechanics.kinetic(&point.1)));
-    let is_damped = friction * dt > 0.01 * pumped;
+    let is_damped = friction * dt > if swells { 0.01 * pumped } else { 1e-7 * exchanged };
     let energy: Curve =
         mechanics.energies(&points).into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();
     let net = (pumped - friction * dt) / exchanged;
@@ -140,8 +141,9 @@ fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
         energies.into_iter().map(|(at, energy)| (at, energy / exchanged)).collect()
     };
     let (verlet, semi_implicit) = (by(Method::VelocityVerlet), by(Method::SemiImplicitEuler));
-    let is_outweighed =
-        linear.as_ref().map_or(pumped < 1.2 * friction * dt, |growth| is_damped && growth.rate <= 0.0);
+    let is_outweighed = linear
+        .as_ref()
+        .map_or(swells && pumped < 1.2 * friction * dt, |growth| is_damped && growth.rate <= 0.0);
     // A replay that a budget ended early stands for the whole run.
     let (gained, steps) =
         if gained < 0.01 && wanted > 2.0 * steps && steps * 2.0 > flow.affordable(WORK) as f64 {
@@ -196,7 +198,7 @@ fn area_gain(mechanics: &Mechanics, index: usize) -> Option<f64> {
 
 /// A force that is stored before the drift and used in the next pass lags as forward Euler's does.
 fn has_stale_force(flow: &Flow) -> bool {
-    let rate = |dt: f64| stability::linear_growth(flow, dt).map_or(0.0, |growth| growth.rate);
+    let rate = |dt: f64| stability::local_growth(flow, dt).map_or(0.0, |growth| growth.rate);
     let dt = flow.view.dt;
     !flow.stores_are_fresh() && rate(dt / 2.0) > 1e-7 && (3.0..5.0).contains(&(rate(dt) / rate(dt / 2.0)))
 }

@@ -190,7 +190,11 @@ impl Search<'_> {
                 (Some(Imbalance::NoMasses), mismatch(ratio, other))
             } else {
                 let made = mismatch(ratio, -late[0] / late[1]);
-                ((self.mixes_times(&seeds) && made > 1e-12).then_some(Imbalance::MovedEarly), made)
+                (
+                    (self.mixes_times(&seeds) && made > 1e-12 && !self.steers(links))
+                        .then_some(Imbalance::MovedEarly),
+                    made,
+                )
             };
             let at = if imbalance == Some(Imbalance::MovedEarly) {
                 step.output(links[0].position)
@@ -234,6 +238,17 @@ impl Search<'_> {
 
     fn site(&self, reg: Reg) -> Site {
         self.flow.step.tape.node(self.terms.map.insts[reg].node).site
+    }
+
+    /// Flocks match their speeds across the whole group, and keep no momentum to begin with.
+    fn steers(&self, links: [&Link; 2]) -> bool {
+        let step = self.flow.step;
+        let is_velocity =
+            |slot: usize| step.links.iter().any(|link| !link.two_level && link.velocity == slot);
+        let rates = step.limit.small.rows[links[0].velocity]
+            .iter()
+            .filter(|entry| is_velocity(entry.0) && entry.0 != links[0].velocity);
+        rates.filter(|entry| step.limit.power(links[0].velocity, entry.0) <= 1.0).count() >= 2
     }
 
     /// Whether one body's new position meets another's old one.

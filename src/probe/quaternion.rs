@@ -105,7 +105,15 @@ impl Orientation {
             step.names.first(map.insts[reg].node).is_some()
                 || map.insts[reg].op.is_leaf() && !is_coefficient(step, reg)
         };
-        if let Some(source) = with_ratio(1.0).find(|source| is_data(source.0) || close(source.1, 1.0, 2e-3)) {
+        // `w / 2` inside the step is the half angle, not a rate of its own.
+        let is_halved_rate = |reg: Reg| {
+            let is_rate = |operand: Reg| map.insts[operand].op.is_leaf() && is_data(operand);
+            map.pass.contains(&map.insts[reg].node) && halves(step, reg) && map.operands(reg).any(is_rate)
+        };
+        let is_rate = |source: &&(Reg, f64)| {
+            (is_data(source.0) || close(source.1, 1.0, 2e-3)) && !is_halved_rate(source.0)
+        };
+        if let Some(source) = with_ratio(1.0).find(is_rate) {
             return Some(Turning { ratio: 1.0, source: source.0, at });
         }
         let (source, ratio) = [2.0, 0.5]
@@ -193,22 +201,24 @@ fn is_coefficient(step: &Step, reg: Reg) -> bool {
             && holder.is_some_and(|id| matches!(module.kind(id), crate::ir::ExprKind::Binary(..)))
 }
 
+fn halves(step: &Step, reg: Reg) -> bool {
+    let map = &step.base.map;
+    let (inst, value) = (map.insts[reg], |reg: Reg| map.recorded[reg]);
+    inst.op == Op::Mul && (value(inst.a) == 0.5 || value(inst.b) == 0.5)
+        || inst.op == Op::Div && value(inst.b) == 2.0
+}
+
 /// Whether a half may be folded into these numbers already.
 fn has_half(step: &Step, regs: impl Iterator<Item = Reg> + Clone) -> bool {
     let map = &step.base.map;
     let sources = map.upstream(regs.clone());
-    let halves = |reg: Reg| {
-        let (inst, value) = (map.insts[reg], |reg: Reg| map.recorded[reg]);
-        inst.op == Op::Mul && (value(inst.a) == 0.5 || value(inst.b) == 0.5)
-            || inst.op == Op::Div && value(inst.b) == 2.0
-    };
     let says_half = |reg: Reg| {
         step.names
             .bindings(map.insts[reg].node)
             .iter()
             .any(|binding| binding.name.to_lowercase().contains("half"))
     };
-    (0..map.len()).any(|reg| sources[reg] && halves(reg)) || regs.into_iter().any(says_half)
+    (0..map.len()).any(|reg| sources[reg] && halves(step, reg)) || regs.into_iter().any(says_half)
 }
 
 /// A linear update of four numbers that are then normalised together, and that is nearly a

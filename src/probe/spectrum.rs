@@ -111,7 +111,10 @@ fn eigenvalue_rate(rows: &[Row]) -> Option<f64> {
     })?;
     let modes = schur.complex_eigenvalues();
     let turning = modes.iter().filter(|mode| mode.re < -1.0 || mode.im.abs() > 1e-3 * mode.re.abs());
-    Some(turning.map(|mode| (mode.re + 1.0).hypot(mode.im).ln()).fold(f64::NEG_INFINITY, f64::max))
+    let rate = turning.map(|mode| (mode.re + 1.0).hypot(mode.im).ln()).fold(f64::NEG_INFINITY, f64::max);
+    // A mode that only swells may still be as rough as the grid, which takes its shape to see.
+    let may_be_rough = size >= 8 && rate <= DENSE_NOISE && modes.iter().all(|mode| mode.re > 0.02);
+    (!may_be_rough).then_some(rate)
 }
 
 /// Rescales the slots so that metres and kilometres per second do not cost precision.

@@ -119,6 +119,11 @@ pub fn linear_growth(flow: &Flow, dt: f64) -> Option<Growth> {
     (!found.slots.is_empty() && found.slots.iter().all(same)).then_some(found)
 }
 
+/// The growth of an oscillation in one step from the start of the flow.
+pub fn local_growth(flow: &Flow, dt: f64) -> Option<Growth> {
+    growth_at(flow, &flow.start(), dt, THOROUGH)
+}
+
 fn growth_at(flow: &Flow, point: &[f64], dt: f64, iterations: usize) -> Option<Growth> {
     Some(growth(&flow.view.jacobian(&flow.state(point, dt), dt)?, iterations))
 }
@@ -287,7 +292,7 @@ pub fn timestep_is_tied(step: &Step) -> bool {
     let sources = map.upstream(view.clock.iter().copied());
     let values = view.evaluate(&jittered(&map.recorded_state(), 0.01, 9), view.dt);
     let mut matters = vec![false; map.len()];
-    for slot in step.dynamic().into_iter().rev().step_by(1 + step.roles.len() / 6) {
+    for slot in step.slots().rev().step_by(1 + step.roles.len() / 6) {
         let gradient = map.gradient(&values, map.outputs[slot], &view.clock);
         (0..map.inputs.start).for_each(|reg| matters[reg] |= gradient[reg] != 0.0);
     }

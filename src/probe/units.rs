@@ -63,9 +63,12 @@ impl<'f> Search<'f> {
     }
 
     /// In units of frames, gravity alone scales a step as a timestep would. Then no velocity is
-    /// multiplied by it, and only a name or a clock can tell the two apart.
+    /// multiplied by it, and only a name, a clock or another axis can tell the two apart.
     fn is_surely_timed(&self) -> bool {
-        self.flow.step.timestep.as_ref().is_some_and(|timestep| timestep.is_declared)
+        let step = self.flow.step;
+        let moves_a_sibling =
+            step.links.iter().any(|link| !link.two_level && link.power == 1.0 && close(link.gain, 1.0, 1e-6));
+        moves_a_sibling || step.timestep.as_ref().is_some_and(|timestep| timestep.is_declared)
     }
 
     /// The terms that a slot gets besides its own old value. Nothing if it does not keep that.

@@ -190,6 +190,7 @@ fn compare_passes(tape: &Tape, run: &LoopRun) -> Option<(usize, Comparison)> {
         .chain([early])
         .collect();
     tried.extend([7, whole / 2].into_iter().filter(|&later| later > early && later + 2 <= whole));
+    tried.extend((0..early).rev());
     tried.into_iter().filter(|&index| size(index) <= LARGEST_PASS).find_map(|index| {
         let found = carried::compare(tape, run, index);
         let computes = found.carried.iter().any(|number| number.output >= run.starts[index]);

@@ -78,7 +78,13 @@ impl Step<'_> {
                     .iter()
                     .any(|entry| self.limit.rate(link.velocity, entry.0) != 0.0)
             };
-            link.two_level || link.power == 1.0 && (pushed() || self.is_stopped(link.velocity))
+            // An optimiser's momentum fades by a fixed factor. A body keeps its velocity.
+            let coasts = || {
+                self.dt() <= 0.05
+                    && numeric::close(self.limit.constant(link.velocity, link.velocity), 1.0, 1e-6)
+                    && self.has_named_timestep()
+            };
+            link.two_level || link.power == 1.0 && (pushed() || self.is_stopped(link.velocity) || coasts())
         };
         self.timestep
             .as_ref()
@@ -99,6 +105,10 @@ impl Step<'_> {
 
     pub fn flow(&self) -> Flow<'_> {
         Flow::new(self, &self.base)
+    }
+
+    fn has_named_timestep(&self) -> bool {
+        self.timestep.as_ref().is_some_and(|timestep| self.names.first(timestep.node).is_some())
     }
 
     /// Whether the slot moves in a pass, but not in a vanishing one.

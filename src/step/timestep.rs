@@ -199,6 +199,7 @@ impl<'a> Search<'a> {
             (self.suggests(reg, Hint::MaybeTimestep), 2.0),
             (self.is_named(reg), 1.5),
             (is_square, -3.0),
+            (self.is_named(reg) && inst.op == Op::Literal, 0.25),
         ];
         let score = times.iter().chain(&others).filter(|sign| sign.0).map(|sign| sign.1).sum();
         (score, times.iter().any(|sign| sign.0))

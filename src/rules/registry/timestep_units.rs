@@ -110,7 +110,8 @@ fn untimed_turn(context: &Context, step: &Step) -> Option<Draft> {
 fn overtimed_turn(context: &Context, step: &Step) -> Option<Draft> {
     let is_squared =
         |found: &quaternion::Orientation| found.power_of_timestep(step) == 2.0 && found.rate_moves_it(step);
-    let orientation = quaternion::find(step).into_iter().filter(|_| step.is_physical()).find(is_squared)?;
+    let orientation =
+        quaternion::find(step).into_iter().filter(|_| step.timestep.is_some()).find(is_squared)?;
     let dt = step.dt_name();
     let message = format!("the quaternion turns by an angle that goes with {dt}^2");
     let draft =

@@ -2,7 +2,8 @@
 
 use super::{Context, Flow};
 use crate::ir::{BinaryOp, ExprId, ExprKind, Pattern, Width};
-use crate::sim::value::{Frame, Int, Place, Value};
+use crate::sim::tape::Op;
+use crate::sim::value::{Doubt, Frame, Int, Place, Value};
 use crate::sim::{Machine, Outcome, Stop};
 use std::rc::Rc;
 
@@ -150,11 +151,40 @@ impl<'p> Machine<'p> {
     ) -> Flow {
         let mut value = self.eval(cx, source)?;
         self.tape.site = cx.site(id);
+        if self.options.tracing {
+            value = self.named_input(cx, target, value);
+        }
         if self.options.tracing && !self.typed && !value.is_scalar() {
             value = self.watch_alias(cx, target, source, value)?;
         }
         self.destructure(cx, target, value.clone())?;
         Ok(if self.typed { Value::Unit } else { value })
+    }
+
+    /// What is read at run time goes by the variable that takes it, in findings and in the settings.
+    fn named_input(&self, cx: &Context<'p>, target: &Pattern, value: Value) -> Value {
+        let is_read = |name: &str| name.contains("()");
+        let is_fresh_input = match &value {
+            Value::Unknown(unknown) => {
+                unknown.doubt == Doubt::Input
+                    && is_read(&unknown.name)
+                    && unknown.number.get().is_none()
+                    && unknown.parts.borrow().is_empty()
+            }
+            Value::Float(number) if number.node != 0 && number.node + 1 == self.tape.position() => {
+                let node = self.tape.node(number.node);
+                node.op == Op::Assumed
+                    && self.tape.notes.get(node.a as usize).is_some_and(|note| is_read(note))
+            }
+            _ => false,
+        };
+        let &Pattern::Place(place) = target else { return value };
+        match cx.code.kind(place) {
+            ExprKind::Local { name, .. } | ExprKind::Global(name) if is_fresh_input => {
+                Value::unknown(name.as_str(), Doubt::Input)
+            }
+            _ => value,
+        }
     }
 
     /// Stores into the place that `target` names. The tape's site is that of the assignment.

@@ -46,7 +46,7 @@ impl<'p> Machine<'p> {
         match known
             .or_else(|| self.options.known.iter().find(|(other, _)| super::unknown::last_word(other) == word))
         {
-            Some(&(_, value)) => self.tape.derived(value, Default::default()),
+            Some(&(_, value)) => self.tape.stated(value),
             None => {
                 let suggested =
                     self.suggested.iter().find(|(other, _)| other == name).filter(|_| value.fract() != 0.0);

@@ -142,6 +142,11 @@ impl Tape {
         self.leaf(Op::Constant, value, 0, origin | Origin::UNRECORDED)
     }
 
+    /// A value from the settings, which counts as the project's own.
+    pub fn stated(&mut self, value: f64) -> Num {
+        self.leaf(Op::Constant, value, 0, Origin::empty())
+    }
+
     /// A made-up value for the input called `what`, such as "self.mass".
     pub fn assumed(&mut self, value: f64, what: &str) -> Num {
         let note = self.note(what);
