@@ -98,7 +98,9 @@ impl Search<'_> {
         // The same difference may be taken again for the length and for the direction.
         let map = self.terms.map;
         let is_same = |a: Reg, b: Reg| {
-            map.insts[a].op == Op::Sub && close(self.terms.values[a].abs(), self.terms.values[b].abs(), 1e-13)
+            a == b
+                || self.is_difference(a)
+                    && close(self.terms.values[a].abs(), self.terms.values[b].abs(), 1e-13)
         };
         let all = (map.inputs.start..map.len()).filter(|&reg| offset.iter().any(|&part| is_same(reg, part)));
         let changes: Vec<(Reg, Change)> = all.map(|reg| (reg, Change::Scale(factor))).collect();
@@ -174,7 +176,9 @@ impl Search<'_> {
         let (map, step) = (self.terms.map, self.flow.step);
         let link = self.link_of(offset[0])?;
         let twin = |&reg: &Reg| {
-            map.insts[reg].op == Op::Sub && self.terms.values[reg].abs() == self.terms.values[offset[0]].abs()
+            reg == offset[0]
+                || self.is_difference(reg)
+                    && self.terms.values[reg].abs() == self.terms.values[offset[0]].abs()
         };
         let chain = (map.inputs.start..map.len())
             .filter(twin)
@@ -200,7 +204,9 @@ impl Search<'_> {
         if !exponents.iter().all(|measured| (measured - exponent).abs() < 0.05) {
             return None;
         }
-        let sources = map.upstream(chain.last().copied());
+        let earlier = map.upstream(offset.iter().copied());
+        let mut sources = map.upstream(chain.last().copied());
+        (map.inputs.start..map.len()).for_each(|reg| sources[reg] &= !earlier[reg]);
         let after = map.downstream(offset.iter().copied());
         let is_length = |reg: Reg| after[reg] && matches!(map.insts[reg].op, Op::Sqrt | Op::Hypot | Op::Pow);
         let has_rest_length = map

@@ -4,7 +4,7 @@ use super::Curve;
 use super::mechanics::{Mechanics, trajectory};
 use super::reference::Method;
 use crate::step::numeric::{largest, noise};
-use crate::step::{Length, Role, Step};
+use crate::step::{Flow, Length, Role, Step};
 
 const WORK: usize = 2_000_000;
 
@@ -52,7 +52,8 @@ pub fn measure(step: &Step) -> Option<Drift> {
     let energy: Curve =
         mechanics.energies(&points).into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();
     let &(observed, share) = energy.last().filter(|last| last.1.is_finite() && energy.len() > 3)?;
-    let is_steady = is_steady(&energy);
+    let is_steady = is_steady(&energy)
+        && (share.abs() * wanted < 1e-3 * observed || shrinks_with_the_step(&mechanics, &energy, exchanged));
     let was_cut_short = observed * 2.0 > affordable as f64 && observed > 2.0 * period;
     let steps = if is_steady && was_cut_short { wanted } else { observed };
     drift.share = if is_steady { (share * steps / observed).max(-1.0) } else { 0.0 };
@@ -61,6 +62,16 @@ pub fn measure(step: &Step) -> Option<Drift> {
         drift.verlet = verlet.into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();
     }
     Some(Drift { is_symplectic: false, steps, observed, energy, ..drift })
+}
+
+/// The energy here is worked out, not given. If it is the true one, a finer step keeps it better.
+fn shrinks_with_the_step(mechanics: &Mechanics, energy: &Curve, exchanged: f64) -> bool {
+    let (flow, (steps, share)) = (mechanics.flow, energy[energy.len() / 2]);
+    let mut finer = flow.view.clone();
+    finer.dt /= 2.0;
+    let points = trajectory(&Flow::new(flow.step, &finer), 2 * steps as usize, energy.len() / 2);
+    let fine = mechanics.energies(&points);
+    fine.last().is_some_and(|&(at, change)| at >= steps && (change / exchanged).abs() < 0.8 * share.abs())
 }
 
 fn is_conservative(mechanics: &Mechanics) -> bool {
@@ -74,7 +85,22 @@ fn is_conservative(mechanics: &Mechanics) -> bool {
             is_position(slot) || is_slight(slot, value) || value.abs() * flow.view.dt < 1e-9
         })
     });
-    mechanics.has_potential && only_positions && step.drivers.is_empty() && !step.dt_varies
+    // A turning frame's terms are quadratic in the velocity, and vanish in a small swing.
+    let mut fast = flow.start();
+    let reach =
+        largest(mechanics.links.iter().map(|link| fast[link.position])).max(1.0) * mechanics.frequency();
+    mechanics
+        .links
+        .iter()
+        .for_each(|link| fast[link.velocity] = reach / link.gain * noise(link.velocity, 19));
+    let (moving, still) = (flow.rate(&fast), mechanics.at_rest(&fast));
+    let pull = largest(mechanics.links.iter().map(|link| still[link.velocity]));
+    let ignores_speed = mechanics.links.iter().all(|link| {
+        link.two_level
+            || (moving[link.velocity] - still[link.velocity]).abs()
+                <= 1e-5 * (pull + reach * mechanics.frequency() / link.gain.abs())
+    });
+    ignores_speed && mechanics.has_potential && only_positions && step.drivers.is_empty() && !step.dt_varies
 }
 
 /// Whether the step keeps the area that two arbitrary perturbations span.

@@ -81,11 +81,10 @@ pub fn constant_factors(step: &Step) -> Vec<Factor> {
 
 /// A frame-rate display is a running mean over frames, and is meant to be.
 fn averages_the_frame_time(step: &Step, slot: usize) -> bool {
-    let (view, map) = (&step.base, &step.base.map);
-    let is_read = step.slots().any(|other| other != slot && step.limit.small.get(other, slot) != 0.0);
-    let reads = step.limit.small.rows[slot].len() > 1;
-    let state = map.recorded_state();
-    !is_read && !reads && view.advance(&state, view.dt)[slot] != view.advance(&state, 2.0 * view.dt)[slot]
+    let is_other = |other: usize| other != slot && step.roles[other] == Role::Evolving;
+    let is_read = step.slots().any(|other| is_other(other) && step.limit.small.get(other, slot) != 0.0);
+    let reads = step.limit.small.rows[slot].iter().any(|entry| is_other(entry.0));
+    !is_read && !reads && step.tape.origin(step.output(slot)).contains(Origin::CLOCK)
 }
 
 fn left_after_a_second(step: &Step, slot: usize) -> Curve {

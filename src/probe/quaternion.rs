@@ -1,7 +1,7 @@
 //! Finds orientations among the slots, and measures how fast they turn and how long they stay.
 
 use super::Curve;
-use crate::sim::tape::{LoopKind, Op, Origin};
+use crate::sim::tape::{Op, Origin};
 use crate::step::map::{Change, Reg};
 use crate::step::numeric::{close, length, noise};
 use crate::step::{Length, Role, Step, VANISHING};
@@ -30,6 +30,8 @@ pub struct Stretching {
     pub length: f64,
     pub steps: f64,
     pub is_restored: bool,
+    /// Whether the run left it at rest, so that a rate had to be made up.
+    pub was_spun: bool,
     pub lengths: Curve,
 }
 
@@ -145,12 +147,12 @@ impl Orientation {
     pub fn stretching(&self, step: &Step) -> Option<Stretching> {
         let (view, flow) = (&step.base, step.flow());
         let size = |state: &[f64]| length(self.slots.map(|slot| state[slot]));
-        // A harness may leave the body at rest, so it is given a radian a second.
-        let spin = self
-            .sources
-            .last()
-            .filter(|_| step.run.kind == LoopKind::Harness)
-            .map(|&(reg, gain)| (reg, Change::Shift(1.0 / gain)));
+        // With no pilot or sensor the body stays at rest, so it is given a radian a second.
+        let state = view.map.recorded_state();
+        let is_at_rest =
+            self.slots.iter().all(|&slot| view.map.recorded[view.map.outputs[slot]] == state[slot]);
+        let spin =
+            self.sources.last().filter(|_| is_at_rest).map(|&(reg, gain)| (reg, Change::Shift(1.0 / gain)));
         let growth = |scale: f64| {
             let values =
                 view.evaluate_with(&with_unit(step, self.slots, 13, scale), view.dt, spin.as_slice());
@@ -178,6 +180,7 @@ impl Orientation {
             length,
             steps,
             is_restored,
+            was_spun: spin.is_some(),
             lengths,
         })
     }
@@ -243,7 +246,7 @@ pub fn lopsided(step: &Step) -> Option<Lopsided> {
     };
     let slots = [own_slot(sums[0])?, own_slot(sums[1])?, own_slot(sums[2])?, own_slot(sums[3])?];
     let matrix = |seed: u64| {
-        let values = view.evaluate(&with_unit(step, slots, seed, 1.0), view.dt * 1e-2);
+        let values = view.evaluate(&with_unit(step, slots, seed, 1.0), view.dt);
         let gradients = sums.map(|sum| map.gradient(&values, sum, &view.clock));
         nalgebra::Matrix4::from_fn(|row, column| {
             gradients[row][map.input(slots[column])] - f64::from(row == column)

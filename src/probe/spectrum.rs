@@ -37,7 +37,8 @@ pub fn growth(jacobian: &Jacobian, iterations: usize) -> Growth {
         };
         let rows: Vec<Row> =
             slots.iter().map(|&slot| jacobian.rows[slot].iter().filter_map(inside).collect()).collect();
-        let (rate, noise) = eigenvalue_rate(&rows)
+        let (rate, noise) = sharpening_rate(&rows)
+            .or_else(|| eigenvalue_rate(&rows))
             .map_or_else(|| iterated_rate(&rows, iterations), |rate| (rate, DENSE_NOISE));
         if rate - noise > worst.rate - worst.noise || worst.slots.is_empty() {
             worst = Growth { rate, noise, slots };
@@ -89,6 +90,22 @@ pub fn coupled_groups(jacobian: &Jacobian, included: &[bool]) -> Vec<Vec<usize>>
     groups
 }
 
+/// A stencil that keeps a constant field, yet weighs each cell above one and its neighbours under
+/// zero, sharpens every difference. A checkerboard grows fastest, by the sum of the weights' sizes.
+fn sharpening_rate(rows: &[Row]) -> Option<f64> {
+    let sharpens = |(cell, row): &(usize, &Row)| {
+        let keeps_a_constant = (row.iter().map(|entry| entry.1).sum::<f64>() - 1.0).abs() < 1e-12;
+        row.len() > 1
+            && keeps_a_constant
+            && row.iter().all(|&(other, weight)| (other == *cell) == (weight > 0.0))
+    };
+    let sharpening: Vec<(usize, &Row)> = rows.iter().enumerate().filter(sharpens).collect();
+    let (_, middle) = sharpening
+        .get(sharpening.len() / 2)
+        .filter(|_| rows.len() >= 8 && sharpening.len() * 2 > rows.len())?;
+    Some(middle.iter().map(|entry| entry.1.abs()).sum::<f64>().ln())
+}
+
 fn eigenvalue_rate(rows: &[Row]) -> Option<f64> {
     let size = rows.len();
     if size > LARGEST_DENSE {
@@ -111,10 +128,7 @@ fn eigenvalue_rate(rows: &[Row]) -> Option<f64> {
     })?;
     let modes = schur.complex_eigenvalues();
     let turning = modes.iter().filter(|mode| mode.re < -1.0 || mode.im.abs() > 1e-3 * mode.re.abs());
-    let rate = turning.map(|mode| (mode.re + 1.0).hypot(mode.im).ln()).fold(f64::NEG_INFINITY, f64::max);
-    // A mode that only swells may still be as rough as the grid, which takes its shape to see.
-    let may_be_rough = size >= 8 && rate <= DENSE_NOISE && modes.iter().all(|mode| mode.re > 0.02);
-    (!may_be_rough).then_some(rate)
+    Some(turning.map(|mode| (mode.re + 1.0).hypot(mode.im).ln()).fold(f64::NEG_INFINITY, f64::max))
 }
 
 /// Rescales the slots so that metres and kilometres per second do not cost precision.

@@ -82,15 +82,15 @@ impl<'f> Search<'f> {
         let blended = self.terms.map.upstream(gaps.map(|term| term.nearest_sum));
         let blends = |term: &Term| blended[term.nearest_sum];
         let kept: f64 = all.iter().filter(|term| is_own(term)).map(|term| term.factor).sum();
-        let total: f64 = all
-            .iter()
-            .filter(|term| term.power == 0.0 && self.terms.map.is_varying(term.atom))
-            .map(|term| term.factor)
-            .sum();
+        let weights = || {
+            all.iter()
+                .filter(|term| term.power == 0.0 && self.terms.map.is_varying(term.atom))
+                .map(|term| term.factor)
+        };
+        let is_mean = weights().all(|weight| weight > 0.0) && close(weights().sum(), 1.0, 1e-9);
         let is_mix = |term: &Term| {
             term.power == 0.0
-                && (blends(term)
-                    || kept < 1.0 && (close(total, 1.0, 1e-9) || self.has_factor(term, 1.0 - kept)))
+                && (blends(term) || kept < 1.0 && (is_mean || self.has_factor(term, 1.0 - kept)))
         };
         let added: Vec<Term> = all.iter().filter(|term| !is_own(term) && !is_mix(term)).copied().collect();
         // `end + (v - end) * decay` has two terms without the timestep, which cancel.

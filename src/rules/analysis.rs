@@ -104,7 +104,7 @@ fn is_worth_saying(rule: &Rule, draft: &Draft) -> bool {
 pub(super) fn severity(rule: &Rule, draft: &Draft) -> Severity {
     let base = catalogue::find(rule.id).map_or(Severity::Warning, |page| page.level);
     match draft.finding.verdict {
-        Verdict::Confirmed if rule.is_error => Severity::Error,
+        Verdict::Confirmed if rule.is_error && !draft.is_mild => Severity::Error,
         Verdict::Confirmed => base,
         Verdict::Unconfirmed if draft.is_established && rule.is_validation => base,
         _ => Severity::Info,

@@ -48,6 +48,8 @@ pub struct Draft {
     pub slots: Vec<usize>,
     /// Whether the fault stands on data flow alone, so that it keeps its level unconfirmed.
     pub is_established: bool,
+    /// Whether it is a loss of accuracy under a rule that otherwise finds wrong equations.
+    pub is_mild: bool,
 }
 
 impl Draft {
@@ -69,7 +71,7 @@ impl Draft {
             plots: Vec::new(),
             fix: None,
         };
-        Self { finding, clues: vec![site], slots: Vec::new(), is_established: false }
+        Self { finding, clues: vec![site], slots: Vec::new(), is_established: false, is_mild: false }
     }
 
     /// A place that the run shows to be sound, for the reason given.

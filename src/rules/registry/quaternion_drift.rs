@@ -38,9 +38,7 @@ fn judge(context: &Context, step: &Step, orientation: &Orientation) -> Option<Dr
                 "as written",
                 found.lengths.iter().copied().step_by(1 + found.lengths.len() / 60).collect(),
             ));
-    Some(
-        draft
-            .explains(&orientation.slots)
-            .shown(&step.footing(&step.base, &orientation.slots), Claim::AnyValues),
-    )
+    let mut footing = step.footing(&step.base, &orientation.slots);
+    footing.guesses.extend(found.was_spun.then(|| "it turns at a radian a second".to_owned()));
+    Some(draft.explains(&orientation.slots).shown(&footing, Claim::AnyValues))
 }

@@ -6,10 +6,6 @@ use crate::rules::wording::percent;
 use crate::step::Step;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
-    // With no timestep at all, the 1/2 itself is what stops the turn.
-    if step.timestep.as_ref().is_none_or(|timestep| timestep.value == 0.5 && !timestep.is_declared) {
-        return Vec::new();
-    }
     if let Some(found) = quaternion::lopsided(step) {
         let draft = Draft::new(
             context.program,
@@ -26,6 +22,10 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         return vec![
             draft.explains(&found.slots).shown(&step.footing(&step.base, &found.slots), Claim::AnyValues),
         ];
+    }
+    // With no timestep at all, the 1/2 itself is what stops the turn.
+    if step.timestep.as_ref().is_none_or(|timestep| timestep.value == 0.5 && !timestep.is_declared) {
+        return Vec::new();
     }
     quaternion::find(step).iter().filter_map(|orientation| judge(context, step, orientation)).collect()
 }

@@ -48,5 +48,6 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         ))
         .help(help)
         .measured("momentum_error", pair.made);
+    let draft = Draft { is_mild: imbalance == Imbalance::MovedEarly, ..draft };
     vec![draft.explains(&pair.slots).shown(&step.footing(&pair.view, &pair.slots), Claim::AnyValues)]
 }
