@@ -1,6 +1,7 @@
 //! What reading alone can tell: which code may be a step, and what calls it. Knows no values.
 
 mod calls;
+pub mod flow;
 pub mod mirror;
 mod nominate;
 mod routine;
@@ -9,6 +10,6 @@ pub mod slip;
 pub mod snapshot;
 
 pub use calls::{CallSite, Model};
-pub use nominate::{Nominee, Promise, may_hold_step};
-pub use routine::{RoutineId, walk};
+pub use nominate::{Nominee, Promise, may_hold_step, nominate};
+pub use routine::{Routine, RoutineId, walk};
 pub use shape::{Place, callee_name, place};

@@ -57,15 +57,20 @@ impl<'m> Siblings<'m> {
         self.twins.iter().find(is_telling).map(|twins| twins.values[1])
     }
 
-    pub fn slips(&self) -> Vec<Slip> {
-        let in_sums =
-            self.sums.iter().filter_map(|sum| self.repeated_square(sum).or_else(|| self.mixed_square(sum)));
+    pub fn slips_in_squares(&self) -> Vec<Slip> {
+        self.sums
+            .iter()
+            .filter_map(|sum| self.repeated_square(sum).or_else(|| self.mixed_square(sum)))
+            .collect()
+    }
+
+    pub fn slips_in_lines(&self) -> Vec<Slip> {
         let odd = self
             .groups
             .iter()
             .flat_map(|lines| lines.windows(3))
             .filter_map(|lines| self.odd_subscript(lines));
-        in_sums.chain(odd).chain(self.pairs().filter_map(|(a, b)| self.left_over(a, b))).collect()
+        odd.chain(self.pairs().filter_map(|(a, b)| self.left_over(a, b))).collect()
     }
 
     fn lines_under(&mut self, id: ExprId) -> Vec<Line> {

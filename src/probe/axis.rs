@@ -19,14 +19,23 @@ pub struct Mirroring {
     pub sound: Vec<Site>,
 }
 
-pub fn measure(program: &Program, run: &Run, steps: &[Step]) -> Mirroring {
+pub fn measure<'r>(program: &Program, run: &Run, steps: &'r [Step<'r>]) -> Mirroring {
     let mut found = Mirroring::default();
-    for (id, executed) in executed(program, steps) {
-        let siblings = Siblings::new(program.module(id), &executed);
-        let mut slips = siblings.slips();
+    let simulated = executed(program, steps.iter().filter(|step| rerun::is_simulation(step)));
+    // A square taken twice is a slip even where the run ends before the bodies move.
+    for (id, executed) in executed(program, steps.iter()) {
+        let module = program.module(id);
+        let siblings = simulated.get(&id).map(|simulated| Siblings::new(module, simulated));
+        let mut slips = Siblings::new(module, &executed).slips_in_squares();
+        slips.extend(siblings.iter().flat_map(Siblings::slips_in_lines));
         let mut seen = BTreeSet::new();
         slips.retain(|slip| slip.wrong.first().is_some_and(|leaf| seen.insert(leaf.at)));
-        found.sound.extend(siblings.mirrored().filter(|_| slips.is_empty()).map(|line| Site::new(id, line)));
+        found.sound.extend(
+            siblings
+                .and_then(|siblings| siblings.mirrored())
+                .filter(|_| slips.is_empty())
+                .map(|line| Site::new(id, line)),
+        );
         for slip in slips.into_iter().take(MOST_RERUNS) {
             let Some(repaired) = repaired(program, id, &slip) else { continue };
             let again = drive::run(&repaired, &run.entry, run.options.clone());
@@ -39,9 +48,12 @@ pub fn measure(program: &Program, run: &Run, steps: &[Step]) -> Mirroring {
 }
 
 /// The expressions that computed something in a step, and those around them.
-fn executed(program: &Program, steps: &[Step]) -> BTreeMap<ModuleId, BTreeSet<ExprId>> {
+fn executed<'r>(
+    program: &Program,
+    steps: impl Iterator<Item = &'r Step<'r>>,
+) -> BTreeMap<ModuleId, BTreeSet<ExprId>> {
     let mut sites = rustc_hash::FxHashSet::default();
-    for step in steps.iter().filter(|step| rerun::is_simulation(step)) {
+    for step in steps {
         let nodes = (step.run.starts[0]..step.run.end).map(|id| step.tape.node(id));
         sites.extend(nodes.filter(|node| !node.op.is_leaf()).map(|node| node.site));
     }

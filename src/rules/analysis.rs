@@ -2,6 +2,7 @@
 
 use super::draft::{Context, Draft};
 use super::registry::{RULES, Rule, Scope};
+use super::suspects::Suspects;
 use super::{Analysis, Location, Options, Severity, Verdict, catalogue};
 use crate::ir::{ModuleId, Program, Site};
 use crate::probe::coupled_groups;
@@ -29,9 +30,11 @@ pub(super) fn survey(program: &Program, focus: &[ModuleId], options: &Options) -
         known: options.known.clone(),
         ..defaults
     };
+    let mut suspects = Suspects::read(program, focus);
     if options.confirm {
         drive::explore(program, focus, &run_options, &mut |run| {
             obstacles.extend(obstacles_of(&run));
+            suspects.drop_executed(program, &run.tape);
             let names = Names::new(&run.tape);
             let steps = step::find(program, &run.tape, &names);
             if std::env::var_os("PHYSLINT_DEBUG").is_some() {
@@ -44,6 +47,9 @@ pub(super) fn survey(program: &Program, focus: &[ModuleId], options: &Options) -
                 }
             }
         });
+    }
+    for draft in suspects.into_drafts(options, obstacles.first()) {
+        drafts.entry((draft.finding.rule, draft.finding.at)).or_insert(draft);
     }
     (drafts.into_values().collect(), obstacles.into_iter().collect())
 }

@@ -6,6 +6,7 @@ mod draft;
 mod finding;
 mod locate;
 mod registry;
+mod suspects;
 mod wording;
 
 pub use analysis::analyze;

@@ -16,4 +16,5 @@ mod sandbox;
 mod support;
 mod sweep;
 mod systems;
+mod unrun;
 mod vectors;

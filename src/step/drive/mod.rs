@@ -7,6 +7,7 @@ mod shrink;
 #[cfg(test)]
 mod tests;
 
+pub use coverage::Coverage;
 pub use explore::explore;
 
 use crate::ir::{ModuleId, Program};

@@ -1,0 +1,77 @@
+//! The inverse of a matrix that the loop around it leaves alone.
+
+use super::Reading;
+use crate::ir::{ExprId, ExprKind, Module, Sym};
+use crate::model::flow::{assignments, places};
+use crate::model::{callee_name, place};
+use crate::rules::draft::Draft;
+
+/// Calls that leave their operands as they are.
+const PURE: [&str; 9] = ["inv", "pinv", "try_inverse", "dot", "matmul", "clone", "transpose", "len", "range"];
+
+pub fn check(reading: &Reading) -> Vec<Draft> {
+    let module = reading.flow.module;
+    let draft = |&id: &ExprId| {
+        reading
+            .draft(
+                "matrix-inversion-loop",
+                id,
+                "this matrix is inverted on every pass, and the loop does not change it",
+            )
+            .label("the same inverse each time")
+            .help("invert or factorise it once, before the loop")
+            .established()
+    };
+    reading.flow.exprs.iter().filter(|&&id| is_wasted(module, id).unwrap_or(false)).map(draft).collect()
+}
+
+fn is_wasted(module: &Module, call: ExprId) -> Option<bool> {
+    let matrix = match (module.kind(call), callee_name(module, call)?.as_str()) {
+        (ExprKind::Call { args, .. } | ExprKind::Method { args, .. }, "inv" | "pinv") => {
+            args.first()?.value()
+        }
+        (ExprKind::Method { receiver, .. }, "try_inverse") => *receiver,
+        _ => return None,
+    };
+    // Under a branch it may run only once, as a cache is filled.
+    let is_control = |id: &ExprId| {
+        use ExprKind::{For, If, Match, While};
+        matches!(module.kind(*id), For { .. } | While { .. } | If { .. } | Match { .. })
+    };
+    let around = module.ancestors(call).find(is_control)?;
+    let body = match *module.kind(around) {
+        ExprKind::For { body, .. } | ExprKind::While { body, .. } => body,
+        _ => return None,
+    };
+    let is_impure = |id: ExprId| callee_name(module, id).is_some_and(|name| !PURE.contains(&name.as_str()));
+    let read = places(module, matrix);
+    let roots: Vec<Sym> = read.iter().filter_map(|(_, place)| place.first().copied()).collect();
+    let is_shared = read.iter().any(|(id, _)| !matches!(module.kind(*id), ExprKind::Local { .. }));
+    let touches = |id: ExprId| places(module, id).iter().any(|(_, place)| roots.contains(&place[0]));
+    let is_read = |target: ExprId| {
+        place(module, target).is_none_or(|written| {
+            read.iter().any(|(_, place)| place.iter().zip(&written).all(|(a, b)| a == b))
+        })
+    };
+    let may_change = |id: ExprId| {
+        let mut binds = assignments(module, id).iter().any(|pair| is_read(pair.0));
+        if let ExprKind::For { target, .. }
+        | ExprKind::Assign { target, .. }
+        | ExprKind::Matches { pattern: target, .. } = module.kind(id)
+        {
+            target.each_expr(&mut |target| binds |= is_read(target));
+        }
+        let is_own = callee_name(module, id)
+            .is_some_and(|name| module.functions.iter().any(|function| function.name == name));
+        binds
+            || matches!(module.kind(id), ExprKind::Borrow(_)) && touches(id)
+            || is_own && is_shared
+            || is_impure(id) && touches(id)
+    };
+    Some(
+        !read.is_empty()
+            && module.ancestors(call).any(|id| id == body)
+            && !module.descendants(matrix).into_iter().any(is_impure)
+            && !module.descendants(around).into_iter().any(may_change),
+    )
+}
