@@ -91,6 +91,20 @@ fn bound_motion(step: &Step) -> Option<View> {
     (view.dt.is_normal() && speed.is_finite()).then_some(view)
 }
 
+/// The energy that any step gains over its run, on the scale of [`Pumping::energy`].
+pub fn energy_gained(step: &Step) -> Option<Curve> {
+    let bound = bound_motion(step);
+    let flow = Flow::new(step, bound.as_ref().unwrap_or(&step.base));
+    let mechanics = Mechanics::new(&flow)?;
+    let period = std::f64::consts::TAU / (mechanics.frequency() * flow.view.dt);
+    let (wanted, affordable) = (planned(step).unwrap_or(20.0 * period).max(1.0), flow.affordable(WORK));
+    let points = trajectory(&flow, (wanted as usize).min(affordable), (affordable / 300).clamp(4, 40));
+    let first_swing = points.iter().take_while(|point| point.0 as f64 <= period).count().max(3);
+    let exchanged = largest(points.iter().take(first_swing).map(|point| mechanics.kinetic(&point.1)));
+    let energies = mechanics.energies(&points).into_iter().map(|(at, energy)| (at, energy / exchanged));
+    (exchanged > 0.0).then(|| energies.collect())
+}
+
 fn planned(step: &Step) -> Option<f64> {
     if let Length::Known(steps) = step.length() { Some(steps) } else { None }
 }

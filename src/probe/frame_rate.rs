@@ -87,7 +87,7 @@ fn averages_the_frame_time(step: &Step, slot: usize) -> bool {
     !is_read && !reads && step.tape.origin(step.output(slot)).contains(Origin::CLOCK)
 }
 
-fn left_after_a_second(step: &Step, slot: usize) -> Curve {
+pub fn left_after_a_second(step: &Step, slot: usize) -> Curve {
     let (view, map) = (&step.base, &step.base.map);
     let left = |frames: f64| {
         let values = view.evaluate(&map.recorded_state(), 1.0 / frames);

@@ -1,6 +1,6 @@
 //! Runs a program, puts every rule to it, and keeps one finding for each root cause.
 
-use super::draft::{Context, Draft};
+use super::draft::{Context, Draft, StepFacts};
 use super::registry::{RULES, Rule, Scope};
 use super::suspects::Suspects;
 use super::{Analysis, Location, Options, Severity, Verdict, catalogue};
@@ -16,12 +16,18 @@ use rustc_hash::FxHashSet;
 
 /// Judges the steps that the `focus` modules take part in. Findings may lie in any module.
 pub fn analyze(program: &Program, focus: &[ModuleId], options: &Options) -> Analysis {
-    let (drafts, obstacles) = survey(program, focus, options);
+    let (mut drafts, obstacles) = survey(program, focus, options, &mut |_| {});
+    super::repair::attach(program, focus, options, &mut drafts, &obstacles);
     Analysis { findings: drafts.into_iter().map(|draft| draft.finding).collect(), obstacles }
 }
 
-/// The findings with their clues, and what stood in the way of the runs.
-pub(super) fn survey(program: &Program, focus: &[ModuleId], options: &Options) -> (Vec<Draft>, Vec<String>) {
+/// The findings with their clues, and what stood in the way of the runs. `watch` sees each run.
+pub(super) fn survey(
+    program: &Program,
+    focus: &[ModuleId],
+    options: &Options,
+    watch: &mut dyn FnMut(&Context),
+) -> (Vec<Draft>, Vec<String>) {
     let mut drafts: IndexMap<(&str, Location), Draft> = IndexMap::new();
     let mut obstacles = IndexSet::new();
     let defaults = RunOptions::default();
@@ -40,7 +46,9 @@ pub(super) fn survey(program: &Program, focus: &[ModuleId], options: &Options) -
             if std::env::var_os("PHYSLINT_DEBUG").is_some() {
                 debug(&run, &steps);
             }
-            for draft in judge(&Context::new(program, options, &run, &steps)) {
+            let context = Context::new(program, options, &run, &steps);
+            watch(&context);
+            for draft in judge(&context) {
                 let key = (draft.finding.rule, draft.finding.at);
                 if drafts.get(&key).is_none_or(|known| known.finding.verdict < draft.finding.verdict) {
                     drafts.insert(key, draft);
@@ -96,6 +104,7 @@ fn judge(context: &Context) -> Vec<Draft> {
             if rule.is_cause && draft.finding.verdict != Verdict::Refuted {
                 explained.add(context, &draft, step);
             }
+            draft.step = step.map(StepFacts::of);
             kept.push(draft);
         }
     }

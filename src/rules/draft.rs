@@ -3,7 +3,7 @@
 use super::locate::{location, statement};
 use super::wording::number;
 use super::{Finding, Options, Plot, Severity, Verdict};
-use crate::ir::{Program, Site};
+use crate::ir::{Program, Site, Sym};
 use crate::probe::stability::{self, Stability};
 use crate::step::drive::Run;
 use crate::step::{Footing, Step};
@@ -40,6 +40,22 @@ pub enum Claim {
     Magnitudes,
 }
 
+/// What a repair needs to know of a step, once its run is gone.
+pub struct StepFacts {
+    /// The loop.
+    pub site: Site,
+    pub dt: f64,
+    /// Everything that the program calls its timestep.
+    pub dt_names: Vec<Sym>,
+}
+
+impl StepFacts {
+    pub fn of(step: &Step) -> Self {
+        let bindings = step.timestep.iter().flat_map(|timestep| step.names.bindings(timestep.node));
+        Self { site: step.run.site, dt: step.dt(), dt_names: bindings.map(|binding| binding.name).collect() }
+    }
+}
+
 pub struct Draft {
     pub finding: Finding,
     /// The exact expressions at fault, most telling first, for a repair to start from.
@@ -50,6 +66,8 @@ pub struct Draft {
     pub is_established: bool,
     /// Whether it is a loss of accuracy under a rule that otherwise finds wrong equations.
     pub is_mild: bool,
+    /// The step that it was found in, if its rule judges steps.
+    pub step: Option<StepFacts>,
 }
 
 impl Draft {
@@ -71,7 +89,7 @@ impl Draft {
             plots: Vec::new(),
             fix: None,
         };
-        Self { finding, clues: vec![site], slots: Vec::new(), is_established: false, is_mild: false }
+        Self { finding, clues: vec![site], slots: Vec::new(), is_established: false, is_mild: false, step: None }
     }
 
     /// A place that the run shows to be sound, for the reason given.

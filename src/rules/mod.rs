@@ -7,6 +7,7 @@ mod finding;
 mod locate;
 mod registry;
 mod suspects;
+mod repair;
 mod wording;
 
 pub use analysis::analyze;

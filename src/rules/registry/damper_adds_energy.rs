@@ -13,11 +13,10 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     let site = step.site_in(&damper.view, damper.at);
     let (message, help) = match damper.fault {
         None => {
-            return vec![Draft::sound(
-                context.program,
-                site,
-                "the term does not feed the motion at every amplitude",
-            )];
+            return vec![
+                Draft::sound(context.program, site, "the term does not feed the motion at every amplitude")
+                    .measured("growth_rate", damper.rate),
+            ];
         }
         Some(Fault::WrongSign) => {
             ("this damping term has the wrong sign: it adds energy", "make the term oppose the velocity")

@@ -21,11 +21,14 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     };
     let (site, name) = (step.site(loss.at), step.slot_name(loss.slot));
     if loss.share < TOLERATED {
-        return vec![Draft::sound(
-            context.program,
-            site,
-            format!("{name} loses {} of its increments to rounding", percent(loss.share)),
-        )];
+        return vec![
+            Draft::sound(
+                context.program,
+                site,
+                format!("{name} loses {} of its increments to rounding", percent(loss.share)),
+            )
+            .measured("share_lost", loss.share),
+        ];
     }
     let spacing = f64::from((loss.value.abs() as f32).next_up() - loss.value.abs() as f32);
     let end = |curve: &[(f64, f64)]| number(curve.last().map_or(0.0, |point| point.1));

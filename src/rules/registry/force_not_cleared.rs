@@ -27,6 +27,7 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     .evidence(format!("with the state held still it reads {readings} in successive steps"))
     .help("set it to zero after it is used, or at the start of each step")
     .related(context.program, step.update_site(found.link.velocity), "used here")
+    .clue(step.update_site(found.link.velocity))
     .measured("force_per_step", found.frozen[0])
     .plot(Plot::new("The stored force", "step", "force").with("as written", series.collect()));
     let slots = [found.slot, found.link.velocity, found.link.position];

@@ -37,11 +37,14 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     };
     let (site, name) = (step.site(loss.at), step.slot_name(loss.slot));
     if loss.share < TOLERATED {
-        return vec![Draft::sound(
-            program,
-            site,
-            format!("{name} loses only {} of its motion to rounding", percent(loss.share)),
-        )];
+        return vec![
+            Draft::sound(
+                program,
+                site,
+                format!("{name} loses only {} of its motion to rounding", percent(loss.share)),
+            )
+            .measured("share_lost", loss.share),
+        ];
     }
     let end = |curve: &[(f64, f64)]| number(curve.last().map_or(0.0, |point| point.1));
     let draft = Draft::new(

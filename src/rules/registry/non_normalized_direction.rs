@@ -39,6 +39,7 @@ fn judge(context: &Context, step: &Step, found: &Direction) -> Draft {
     ))
     .help("divide the offset by its length first, guarding against zero")
     .measured("distance_exponent", found.exponent)
+    .measured("intended_exponent", found.intended)
     .measured("length", found.length)
     .clue(offset);
     draft

@@ -19,6 +19,7 @@ fn judge(context: &Context, step: &Step, orientation: &Orientation) -> Option<Dr
     if sum.is_none() || found.is_restored || (found.length - 1.0).abs() < TOLERATED {
         return Some(
             Draft::sound(context.program, site, "the quaternion keeps its length")
+                .measured("length", found.length)
                 .explains(&orientation.slots),
         );
     }

@@ -22,7 +22,10 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
 fn judge(context: &Context, step: &Step, found: &SecondOrder) -> Option<Draft> {
     let site = step.site(found.sum);
     if close(found.share, 0.5, 0.02) {
-        return Some(Draft::sound(context.program, site, "the acceleration term has its 1/2"));
+        return Some(
+            Draft::sound(context.program, site, "the acceleration term has its 1/2")
+                .measured("coefficient", found.share),
+        );
     }
     let slots = [found.link.position, found.link.velocity];
     let draft = Draft::new(context.program, site, "the acceleration term is twice too large: its 1/2 is missing")
