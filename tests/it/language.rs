@@ -25,3 +25,8 @@ fn python_classes_scopes_and_exceptions() {
 fn rust_traits_places_and_patterns() {
     assert_facts_hold("traits.rs");
 }
+
+#[test]
+fn rust_macros_of_the_same_file() {
+    assert_facts_hold("macros.rs");
+}

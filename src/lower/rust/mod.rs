@@ -9,6 +9,7 @@ mod macros;
 mod names;
 mod parse;
 mod pattern;
+mod rules;
 #[cfg(test)]
 mod tests;
 mod ty;

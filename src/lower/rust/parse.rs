@@ -27,6 +27,18 @@ pub fn parse(text: &str, affordable: usize) -> Option<Parsed> {
             return Some(parsed);
         }
     };
+    if text.contains("macro_rules") {
+        let start = Parsed { offset: parsed.offset, ..Parsed::default() };
+        let expanded = parse_tokens(super::rules::expand(tokens.clone()), start, affordable)?;
+        // An error may be the expansion's fault, and is to be reported as it was written.
+        if expanded.errors.is_empty() {
+            return Some(expanded);
+        }
+    }
+    parse_tokens(tokens, parsed, affordable)
+}
+
+fn parse_tokens(tokens: TokenStream, mut parsed: Parsed, affordable: usize) -> Option<Parsed> {
     let mut kept = Vec::new();
     for item in split(tokens) {
         match nesting(&item) {

@@ -135,3 +135,16 @@ proptest! {
         prop_assert!(lowered.module.exprs.iter().all(|expr| text.get(expr.span.start as usize..expr.span.end as usize).is_some()));
     }
 }
+
+#[test]
+fn macros_that_never_end_or_expand_to_nonsense_are_left_alone() {
+    for template in ["m!($x $x)", "m!($x) + m!($x)", "m!(($x, $x))", "$x + + let"] {
+        let text = format!("macro_rules! m {{ ($x:tt) => {{ {template} }} }} fn f() -> i32 {{ m!(1) }}");
+        let lowered = lowered(&text);
+        assert!(lowered.errors.is_empty(), "{template}");
+        assert!(
+            lowered.module.exprs.iter().any(|expr| matches!(expr.kind, ExprKind::Unknown(_))),
+            "{template}"
+        );
+    }
+}
