@@ -1,6 +1,6 @@
 //! Where the passes of each loop lie on the tape, and when a loop has shown enough.
 
-use super::{NodeId, Origin, Tape};
+use super::{NodeId, Op, Origin, Tape};
 use crate::ir::Site;
 
 /// A step needs this many passes to be recognised and measured.
@@ -137,6 +137,8 @@ impl Tape {
         }
         open.next_check = passes * 2;
         match open.run.kind {
+            // Within a step, a sweep that sums forces is needed whole.
+            LoopKind::Counted(_) if !self.open.is_empty() => self.feeds_back(&open.run.starts),
             LoopKind::Counted(_) => self.carries_state(&open.run.starts),
             _ => true,
         }
@@ -149,6 +151,21 @@ impl Tape {
         self.nodes[last as usize..]
             .iter()
             .any(|node| !node.op.is_leaf() && (carried(node.a) || carried(node.b)))
+    }
+
+    /// Whether the last pass did more with such a number than add to it.
+    fn feeds_back(&self, starts: &[NodeId]) -> bool {
+        let &[.., before, last] = starts else { return false };
+        let mut totals = Vec::new();
+        self.nodes[last as usize..].iter().any(|node| {
+            let carried = |id: NodeId| match id.checked_sub(last) {
+                Some(index) => totals.get(index as usize) == Some(&true),
+                None => id >= before && !self.node(id).op.is_leaf(),
+            };
+            let reads = !node.op.is_leaf() && (carried(node.a) || carried(node.b));
+            totals.push(reads);
+            reads && !matches!(node.op, Op::Add | Op::Sub | Op::Min | Op::Max | Op::Convert)
+        })
     }
 
     /// What follows a cut loop works on values that the real program would not have.
