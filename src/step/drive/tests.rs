@@ -129,3 +129,39 @@ class Wheel:
 ";
     assert!(is_repeated(&harness(Language::Python, text)));
 }
+
+#[test]
+fn a_long_sum_of_forces_is_not_taken_for_the_time_loop() {
+    let text = "N = 170\nx = [0.5 * i for i in range(N)]\nv = [0.0] * N\nfor _ in range(900):\n    for i in range(N):
+        for j in range(i):\n            pull = (x[j] - x[i]) * 0.001\n            v[i] += pull\n            v[j] -= pull
+    for i in range(N):\n        x[i] += v[i] * 0.001\n";
+    let run = &runs(Language::Python, text)[0];
+    assert!(run.tape.loops.iter().any(|it| it.kind == LoopKind::Counted(Some(900)) && it.starts.len() >= 4));
+}
+
+#[test]
+fn a_stencil_gets_a_grid() {
+    let python = "def spread(u, r):\n    u[1:-1] += r * (u[2:] - 2 * u[1:-1] + u[:-2])\n";
+    let rust = "pub fn spread(u: &mut [f64], r: f64) {
+        for i in 1..u.len() - 1 { u[i] += r * (u[i + 1] - 2.0 * u[i] + u[i - 1]); }
+    }";
+    for run in [harness(Language::Python, python), harness(Language::Rust, rust)] {
+        assert!(assumed(&run).iter().any(|(name, _)| *name == "u[15]"), "{:?}", assumed(&run));
+    }
+}
+
+#[test]
+fn made_up_indices_differ_and_are_in_range() {
+    let text = "pub struct P { x: f64, v: f64 }
+        pub fn pull(all: &mut Vec<P>, a: usize, b: usize, h: f64) {
+            let gap = all[b].x - all[a].x;
+            all[a].v += gap * h;
+            all[b].v -= gap * h;
+        }";
+    let run = harness(Language::Rust, text);
+    assert!(
+        assumed(&run).contains(&("a", 0.0)) && assumed(&run).contains(&("b", 1.0)),
+        "{:?}",
+        assumed(&run)
+    );
+}

@@ -13,6 +13,7 @@ pub struct Generator;
 enum Distribution {
     Uniform(Rc<Range>),
     Normal { mean: Num, deviation: Num },
+    Exponential { rate: Num },
 }
 
 pub fn constant(path: &Path) -> Option<Value> {
@@ -25,6 +26,10 @@ pub fn function(m: &mut Machine, path: &Path, call: &Call) -> Answer {
         ("Normal", "new") => {
             let normal = Distribution::Normal { mean: call.num(m, 0)?, deviation: call.num(m, 1)? };
             m.result(Ok(Value::native(normal)))
+        }
+        ("Exp", "new") => {
+            let rate = call.num(m, 0)?;
+            m.result(Ok(Value::native(Distribution::Exponential { rate })))
         }
         ("Uniform", "new" | "new_inclusive") => {
             let (start, end, inclusive) = (call.owned(0)?, call.owned(1)?, call.name != "new");
@@ -120,6 +125,11 @@ impl Distribution {
     fn sample(&self, m: &mut Machine) -> Outcome {
         match self {
             Self::Uniform(range) => within(m, range),
+            Self::Exponential { rate } => {
+                let standard = -(1.0 - m.draw()).ln();
+                let standard = m.tape.random(standard);
+                Ok(Value::Float(m.tape.div(standard, *rate)))
+            }
             Self::Normal { mean, deviation } => {
                 // Box and Muller's transform.
                 let standard =

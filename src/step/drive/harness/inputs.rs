@@ -146,8 +146,10 @@ impl<'a, 'p> Inputs<'a, 'p> {
         let module = self.model.program.module(site.caller.module);
         let ExprKind::Call { callee, .. } = module.kind(site.expr) else { return true };
         let ExprKind::Path { segments, .. } = module.kind(module.peel(*callee)) else { return true };
-        let (Some(owner), [.., named, _]) = (self.model.routine(id).owner, &segments[..]) else {
-            return self.is_only(id);
+        let [.., named, _] = &segments[..] else { return self.is_only(id) };
+        let Some(owner) = self.model.routine(id).owner else {
+            let path = self.model.program.paths.get(id.module.0 as usize);
+            return path.and_then(|path| path.last()) == Some(named) || self.is_only(id);
         };
         *named == owner || (*named == "Self" && self.model.routine(site.caller).owner == Some(owner))
     }
@@ -177,7 +179,10 @@ impl<'a, 'p> Inputs<'a, 'p> {
         if self.has_receiver(id) && written.first().is_some_and(Option::is_some) {
             let is_own =
                 matches!(&values[0], Some(Value::Object(object)) if self.belongs_to(id, &object.class));
-            if !is_own && !self.is_only(id) {
+            // An item of a collection may be of this class at another time.
+            let is_item =
+                written[0].is_some_and(|it| matches!(module.kind(module.peel(it)), ExprKind::Index(..)));
+            if !is_own && !is_item && !self.is_only(id) {
                 return None;
             }
             values[0].take_if(|_| !is_own);

@@ -4,7 +4,7 @@ use super::Style;
 use super::generics::scope;
 use super::inputs::Inputs;
 use super::usage::{self, Count};
-use crate::ir::{ClassId, Field, IntType, ModuleId, Sym, Type, Width};
+use crate::ir::{ClassId, Field, IntType, ModuleId, Param, Sym, Type, Width};
 use crate::model::RoutineId;
 use crate::sim::library::{Fill, LIBRARIES};
 use crate::sim::tape::Num;
@@ -43,7 +43,16 @@ impl<'p> Inputs<'_, 'p> {
         let count =
             usage::count(m.program.module(id.module), Some(function.body), function.params[index].name);
         let has_collection = function.params.iter().any(|param| item_type(&param.ty).is_some());
+        let module = m.program.module(id.module);
+        let is_index = |param: &Param| usage::is_index(module, function.body, param.name);
+        let is_grid = usage::grid_axes(module, function).is_some();
         match (&ty, count) {
+            (&Type::Int(ty), None) if is_index(&function.params[index]) => {
+                let rank = function.params[..index].iter().filter(|param| is_index(param)).count();
+                Ok(integer(m, (rank % ITEMS) as i64, ty, name))
+            }
+            (&Type::Int(ty), Some(Count::Items)) if is_grid => Ok(integer(m, SIZE, ty, name)),
+            _ if is_grid && let Some(grid) = self.grid(m, &ty, name) => Ok(grid),
             (&Type::Int(ty), Some(Count::Steps)) => Ok(integer(m, STEPS, ty, name)),
             (&Type::Int(ty), _) if !has_collection && !self.has_receiver(id) => {
                 Ok(integer(m, SIZE, ty, name))
@@ -58,6 +67,26 @@ impl<'p> Inputs<'_, 'p> {
     /// A value of a resolved type.
     pub fn typed(&mut self, m: &mut Machine<'p>, ty: &Type, module: ModuleId, name: &str) -> Outcome {
         self.invent(m, ty, &Want { name, module, in_collection: false, within: Vec::new() })
+    }
+
+    /// Enough cells for a stencil to show its waves, if the type is a list of floats or of such lists.
+    fn grid(&mut self, m: &mut Machine, ty: &Type, name: &str) -> Option<Value> {
+        let item = item_type(ty)?;
+        let cell = |index| match item {
+            Type::Float(width) => Some(self.number(m, *width, &format!("{name}[{index}]"))),
+            _ if matches!(item_type(item)?, Type::Float(_)) => {
+                self.grid(m, item, &format!("{name}[{index}]"))
+            }
+            _ => None,
+        };
+        (0..SIZE).map(cell).collect::<Option<_>>().map(Value::list)
+    }
+
+    /// The same as a NumPy array.
+    pub fn numpy_grid(&mut self, m: &mut Machine, axes: usize, name: &str) -> Option<Value> {
+        let ty = (0..axes).fold(Type::Float(Width::F64), |item, _| Type::Slice(item.into()));
+        let cells = self.grid(m, &ty, name)?;
+        m.call(&Value::library("numpy.array"), Args::of([cells])).ok()
     }
 
     fn number(&mut self, m: &mut Machine, width: Width, name: &str) -> Value {

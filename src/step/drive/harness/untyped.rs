@@ -30,6 +30,11 @@ impl<'p> Inputs<'_, 'p> {
             _ if matches!(param.kind, ParamKind::Rest | ParamKind::NamedRest) => Value::tuple(Vec::new()),
             (Some(Count::Steps), _) => integer(m, STEPS, IntType::default(), name),
             (Some(Count::Items), _) | (_, Type::Int(_)) => integer(m, SIZE, IntType::default(), name),
+            _ if let Some(axes) = usage::stencil_axes(module, function.body, param.name)
+                && let Some(grid) = self.numpy_grid(m, axes, name) =>
+            {
+                grid
+            }
             (_, Type::Bool) => Value::Bool(usage::enables(m.program, param.name).unwrap_or(false)),
             (_, ty) => (last_name(ty).and_then(|class| self.instance(m, id.module, class, name)))
                 .unwrap_or_else(|| Value::unknown(name, Doubt::Input)),

@@ -15,8 +15,11 @@ fn is_variable(module: &Module, id: ExprId, wanted: Sym) -> bool {
 }
 
 fn mentions(module: &Module, root: ExprId, wanted: Sym) -> bool {
-    let is_it = |id| matches!(module.kind(id), ExprKind::Local { name, .. } | ExprKind::Global(name) | ExprKind::Attr(_, name) if *name == wanted);
-    module.descendants(root).into_iter().any(is_it)
+    module.descendants(root).into_iter().any(|id| mentions_itself(module, id, wanted))
+}
+
+fn mentions_itself(module: &Module, id: ExprId, wanted: Sym) -> bool {
+    matches!(module.kind(id), ExprKind::Local { name, .. } | ExprKind::Global(name) | ExprKind::Attr(_, name) if *name == wanted)
 }
 
 /// Whether an expression calls one of the function's parameters.
@@ -215,4 +218,51 @@ pub fn stores(module: &Module, name: Sym) -> usize {
     let is_it = |target| place(module, target).is_some_and(|place| place.last() == Some(&name));
     let stores = |expr: &&Expr| matches!(expr.kind, ExprKind::Assign { target: Pattern::Place(target), .. } if is_it(target));
     module.exprs.iter().filter(stores).count()
+}
+
+/// Whether a variable serves as an index just as it is.
+pub fn is_index(module: &Module, root: ExprId, name: Sym) -> bool {
+    let is_key = |id| matches!(*module.kind(id), ExprKind::Index(_, key) if is_count_of(module, key, name));
+    module.descendants(root).into_iter().any(is_key)
+}
+
+/// The number of axes of a grid of this name whose cells are read together with their neighbours.
+pub fn stencil_axes(module: &Module, root: ExprId, name: Sym) -> Option<usize> {
+    let is_whole = |id| matches!(module.kind(module.peel(id)), ExprKind::Int(..));
+    let is_shifted = |key: ExprId| match *module.kind(key) {
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, _, offset) => is_whole(offset),
+        ExprKind::Range { start: Some(start), end: None, .. } => is_whole(start),
+        _ => false,
+    };
+    let all = module.descendants(root);
+    let mut axes = None;
+    for &variable in all.iter().filter(|&&id| mentions_itself(module, id, name)) {
+        let (mut cell, mut keys) = (variable, Vec::new());
+        while let Some(outer) = module.parent(cell)
+            && let ExprKind::Index(base, key) = *module.kind(outer)
+            && base == cell
+        {
+            match module.kind(module.peel(key)) {
+                ExprKind::Sequence(_, parts) => keys.extend(parts),
+                _ => keys.push(key),
+            }
+            cell = outer;
+        }
+        if keys.iter().any(|&key| module.descendants(key).into_iter().any(is_shifted)) {
+            match module.parent(cell).map(|user| module.kind(user)) {
+                // The first is a history that grows, the second a chain of objects.
+                Some(ExprKind::Assign { target: Pattern::Place(target), .. }) if *target == cell => {
+                    return None;
+                }
+                Some(ExprKind::Attr(..)) => return None,
+                _ => axes = axes.max(Some(keys.len())),
+            }
+        }
+    }
+    axes.filter(|&axes| axes <= 2)
+}
+
+/// The same for any of a function's parameters. Its other arrays are likely to be of that size.
+pub fn grid_axes(module: &Module, function: &Function) -> Option<usize> {
+    function.params.iter().filter_map(|param| stencil_axes(module, function.body, param.name)).max()
 }

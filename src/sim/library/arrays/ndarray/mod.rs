@@ -98,9 +98,10 @@ pub fn described(ty: &Type) -> Option<(usize, DType)> {
 
 /// An empty array for `Default`, and a short one of made-up numbers for a harness.
 pub fn build(m: &mut Machine, ty: &Type, fill: Fill) -> Option<Outcome> {
-    const SIDE: usize = 6;
+    const SIDE: usize = 16;
     let (axes, dtype) = described(ty)?;
-    let (side, name) = if let Fill::Assumed(name) = fill { (SIDE, name) } else { (0, "") };
+    let (side, name) =
+        if let Fill::Assumed(name) = fill { (if axes > 2 { 6 } else { SIDE }, name) } else { (0, "") };
     let made_up = |at: usize| 0.5 + (at as f64 * 0.618).fract();
     let block =
         Block::build(m, &Dims::from_elem(side, axes), dtype::F64, |tape, at| tape.assumed(made_up(at), name));
