@@ -31,6 +31,7 @@ pub(super) fn survey(
     let mut drafts: IndexMap<(&str, Location), Draft> = IndexMap::new();
     let mut obstacles = IndexSet::new();
     let defaults = RunOptions::default();
+    let defaults = RunOptions { loop_budget: drive::knob("XL", 400_000), ..defaults }; //TEMP
     let run_options = RunOptions {
         frame_rate: options.frame_rate.unwrap_or(defaults.frame_rate),
         known: options.known.clone(),
@@ -38,7 +39,8 @@ pub(super) fn survey(
     };
     let mut suspects = Suspects::read(program, focus);
     if options.confirm {
-        drive::explore(program, focus, &run_options, &mut |run| {
+        drive::explore(program, focus, options.crowd, &run_options, &mut |run| {
+            let _t = drive::T::new("probe".into()); //TEMP
             obstacles.extend(obstacles_of(&run));
             suspects.drop_executed(program, &run.tape);
             let names = Names::new(&run.tape);

@@ -23,11 +23,13 @@ pub struct Options {
     pub frame_rate: Option<f64>,
     /// Values that the source cannot show, by the name that a finding gives.
     pub known: Vec<(String, f64)>,
+    /// How many programs the project had to be divided into, which share its budget. 0 if it is whole.
+    pub crowd: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { confirm: true, safety_factor: 10.0, frame_rate: None, known: Vec::new() }
+        Self { confirm: true, safety_factor: 10.0, frame_rate: None, known: Vec::new(), crowd: 0 }
     }
 }
 

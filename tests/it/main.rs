@@ -4,6 +4,7 @@ mod arrays;
 mod commands;
 mod differential_python;
 mod differential_rust;
+mod fuzz;
 mod generated_rust;
 mod language;
 mod library_rust;

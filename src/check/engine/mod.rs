@@ -142,7 +142,9 @@ fn analyze_group(project: &Project, graph: &Graph, store: &Store, group: &Group)
         program.paths.push(graph.nodes[id].path.clone());
         targets.push(project.files[graph.nodes[id].file].target);
     }
-    let mut analysis = rules::analyze(&program, &focus, &targets.iter().flatten().next()?.options);
+    let options = Options { crowd: group.crowd, ..Options::clone(&targets.iter().flatten().next()?.options) };
+    let _t = crate::step::drive::T::new(format!("group {} {}", group.crowd, project.files[graph.nodes[group.suspects[0]].file].path.display())); //TEMP
+    let mut analysis = rules::analyze(&program, &focus, &options);
     analysis
         .findings
         .retain(|finding| targets.get(finding.at.module.0 as usize).is_some_and(Option::is_some));

@@ -31,6 +31,8 @@ pub struct Group {
     pub suspects: Vec<usize>,
     /// How promising that nominee must be.
     pub least: Promise,
+    /// How many groups its part of the project was divided into, or 0 if this is all of it.
+    pub crowd: usize,
 }
 
 struct Planner<'a> {
@@ -67,14 +69,16 @@ impl Planner<'_> {
         let bytes: usize = joined.iter().map(|&id| self.file(id).outline.bytes).sum();
         if joined.len() <= WHOLE.modules && bytes <= WHOLE.bytes {
             let (members, focus) = (joined.to_vec(), self.related_to_targets(joined));
-            return vec![Group { members, focus, suspects: suspects.collect(), least: Promise::Slight }];
+            return vec![Group { members, focus, suspects: suspects.collect(), least: Promise::Slight, crowd: 0 }];
         }
+        let crowd = suspects.clone().count();
         suspects
             .map(|id| Group {
                 members: self.around(id),
                 focus: vec![id],
                 suspects: vec![id],
                 least: Promise::Strong,
+ crowd,
             })
             .filter(|group| group.members.iter().any(|&id| self.is_target(id)))
             .collect()

@@ -38,6 +38,14 @@ type FieldTypes = Rc<[(Sym, Type)]>;
 pub(super) struct Declarations<'p> {
     items: Vec<FxHashMap<Sym, &'p Item>>,
     meanings: FxHashMap<(ModuleId, Sym), Option<Meaning<'p>>>,
+    /// For each module, what paths name and how many of their segments are left over.
+    resolved: Vec<FxHashMap<Vec<Sym>, (Meaning<'p>, usize)>>,
+    /// Whether a path is being resolved, so that a circle of imports may hide a name for now.
+    is_resolving: bool,
+    /// Every start of a module's path, with the modules that have just that path.
+    modules: FxHashMap<&'p [Sym], Vec<ModuleId>>,
+    /// What a library's path followed by a name stands for.
+    exports: FxHashMap<Vec<Sym>, Option<Vec<Sym>>>,
     constants: FxHashMap<(ModuleId, FunctionId), Value>,
     values: Memo<Value>,
     types: Memo<Rc<Type>>,
@@ -57,6 +65,13 @@ impl<'p> Declarations<'p> {
             | Item::Trait { name, .. } => Some((*name, item)),
             Item::UseAll(_) | Item::Impl { .. } => None,
         };
+        let mut modules: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (id, path) in program.module_ids().zip(&program.paths) {
+            for length in 0..path.len() {
+                modules.entry(&path[..length]).or_default();
+            }
+            modules.entry(&path[..]).or_default().push(id);
+        }
         Self {
             items: program
                 .modules
@@ -64,6 +79,10 @@ impl<'p> Declarations<'p> {
                 .map(|module| module.items.iter().filter_map(named).collect())
                 .collect(),
             meanings: FxHashMap::default(),
+            resolved: vec![FxHashMap::default(); program.modules.len()],
+            is_resolving: false,
+            modules,
+            exports: FxHashMap::default(),
             constants: FxHashMap::default(),
             values: Memo::default(),
             types: Memo::default(),
@@ -207,6 +226,22 @@ impl<'p> Machine<'p> {
 
     /// The longest start of `path` that names something, and the segments after it.
     pub(super) fn resolve_path<'a>(&mut self, module: ModuleId, path: &'a [Sym]) -> (Meaning<'p>, &'a [Sym]) {
+        let declarations = &mut self.names.declarations;
+        if let Some((meaning, left)) = declarations.resolved[module.0 as usize].get(path) {
+            return (meaning.clone(), &path[path.len() - left..]);
+        }
+        let is_inner = std::mem::replace(&mut declarations.is_resolving, true);
+        let (meaning, rest) = self.follow_path(module, path);
+        let declarations = &mut self.names.declarations;
+        declarations.is_resolving = is_inner;
+        // The modules and crates that globs name are asked for again and again, and are not hidden.
+        if !is_inner || path.iter().all(|name| name.starts_with(char::is_lowercase)) {
+            declarations.resolved[module.0 as usize].insert(path.to_vec(), (meaning.clone(), rest.len()));
+        }
+        (meaning, rest)
+    }
+
+    fn follow_path<'a>(&mut self, module: ModuleId, path: &'a [Sym]) -> (Meaning<'p>, &'a [Sym]) {
         let Some((first, mut rest)) = path.split_first() else { return (Meaning::Library(Vec::new()), &[]) };
         let mut meaning = self.first_meaning(module, *first, rest.is_empty());
         while let Some((name, after)) = rest.split_first() {
@@ -276,7 +311,7 @@ impl<'p> Machine<'p> {
     }
 
     fn is_module(&self, path: &[Sym]) -> bool {
-        self.program.paths.iter().any(|full| full.starts_with(path))
+        self.names.declarations.modules.contains_key(path)
     }
 
     fn member_meaning(&mut self, outer: &Meaning<'p>, name: Sym) -> Option<Meaning<'p>> {
@@ -294,8 +329,7 @@ impl<'p> Machine<'p> {
                     return Some(Meaning::Module(child));
                 }
                 // A binary and its library may share a path.
-                let modules: Vec<_> =
-                    self.program.module_ids().filter(|id| self.module_path(*id) == path).collect();
+                let modules = self.names.declarations.modules.get(&path[..])?.clone();
                 modules.into_iter().find_map(|module| self.meaning(module, name))
             }
             Meaning::Class(module, class) => {
@@ -305,8 +339,11 @@ impl<'p> Machine<'p> {
                     .any(|variant| variant.name == name)
                     .then_some(Meaning::Variant(*module, *class, name))
             }
-            Meaning::Library(path) => exported(&dotted(path), &name)
-                .map(|path| Meaning::Library(path.split('.').map(Sym::from).collect())),
+            Meaning::Library(path) => {
+                let look_up = || exported(&dotted(path), &name).map(|path| path.split('.').map(Sym::from).collect());
+                let known = self.names.declarations.exports.entry([&path[..], &[name]].concat());
+                known.or_insert_with(look_up).clone().map(Meaning::Library)
+            }
             _ => None,
         }
     }

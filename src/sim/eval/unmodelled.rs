@@ -10,15 +10,33 @@ use std::rc::Rc;
 
 /// How many values are searched for numbers in the arguments of one call.
 const MOST_VISITED: usize = 2000;
+/// The same at a place that has already had many long searches or reports.
+const BRIEFLY_VISITED: usize = 64;
 
 /// The traced numbers that a call was given.
 #[derive(Default)]
 struct Exposure {
     visited: usize,
+    /// Whether the numbers would be reported. If not, the first one found ends the search.
+    is_wanted: bool,
     /// Whether the result may depend on the program's numbers.
     is_traced: bool,
     /// Those that the callee could change.
     mutable: Vec<NodeId>,
+}
+
+impl Exposure {
+    fn is_spent(&self) -> bool {
+        self.visited > self.limit()
+    }
+
+    fn limit(&self) -> usize {
+        if self.is_wanted { MOST_VISITED } else { BRIEFLY_VISITED }
+    }
+
+    fn is_done(&self) -> bool {
+        self.is_traced && (!self.is_wanted || self.is_spent())
+    }
 }
 
 /// Whether a function is known to leave its arguments alone.
@@ -53,7 +71,7 @@ impl Machine<'_> {
 
     /// Reports what the callee might change, and answers whether it was given traced numbers.
     pub(super) fn expose(&mut self, callee: &str, receiver: Option<&Value>, args: &Args) -> Outcome<bool> {
-        let mut exposure = Exposure::default();
+        let mut exposure = Exposure { is_wanted: self.would_report(), ..Exposure::default() };
         if let Some(receiver) = receiver {
             self.search(receiver, false, true, &mut exposure);
         }
@@ -63,19 +81,24 @@ impl Machine<'_> {
             self.search(value, false, may_change || is_lent, &mut exposure);
         }
         self.charge(exposure.visited / 4)?;
-        if !exposure.mutable.is_empty() {
-            self.report(|| EventKind::Escape { callee: callee.into(), nodes: exposure.mutable });
+        let counts = !exposure.mutable.is_empty() || !exposure.is_wanted || exposure.is_spent();
+        if counts && self.is_worth_reporting() && !exposure.mutable.is_empty() {
+            self.tape.event(EventKind::Escape { callee: callee.into(), nodes: exposure.mutable });
         }
         Ok(exposure.is_traced)
     }
 
     /// `is_held` says that a mutable container lies between the argument and this value.
     fn search(&mut self, value: &Value, is_held: bool, may_change: bool, exposure: &mut Exposure) {
+        if exposure.is_done() {
+            return;
+        }
         exposure.visited += 1;
-        if exposure.visited > MOST_VISITED {
+        if exposure.is_spent() {
             exposure.is_traced = true;
             return;
         }
+        let most = exposure.limit();
         let (parts, is_mutable) = match value {
             Value::Float(_) | Value::Int(_) => {
                 let node = as_num(value).map_or(0, |number| number.node);
@@ -86,14 +109,21 @@ impl Machine<'_> {
             }
             Value::List(list) => {
                 // Both ends, because the newest rows of a history are the state.
+                let is_held = is_held || list.kind() != SequenceKind::Tuple;
                 let ends = (0..list.len().min(MOST_VISITED / 4))
                     .flat_map(|at| [at, list.len() - 1 - at])
                     .take(list.len());
-                (ends.filter_map(|at| list.get(at)).collect(), list.kind() != SequenceKind::Tuple)
+                for item in ends.filter_map(|at| list.get(at)) {
+                    self.search(&item, is_held, may_change, exposure);
+                    if exposure.is_done() {
+                        break;
+                    }
+                }
+                return;
             }
             Value::Object(object) => (object.values(), true),
             Value::Dict(dict) => (
-                dict.entries.borrow().values().take(MOST_VISITED).map(|(_, value)| value.clone()).collect(),
+                dict.entries.borrow().values().take(most).map(|(_, value)| value.clone()).collect(),
                 true,
             ),
             Value::Ref(place) => (self.load(place).into_iter().collect(), true),
@@ -114,7 +144,7 @@ impl Machine<'_> {
                 exposure.is_traced |=
                     unknown.doubt == Doubt::Unmodelled || (!is_held && unknown.number.get().is_some());
                 (
-                    unknown.parts.borrow().iter().map(|(_, part)| part.clone()).collect(),
+                    unknown.parts.borrow().iter().take(most).map(|(_, part)| part.clone()).collect(),
                     unknown.doubt != Doubt::Inert,
                 )
             }

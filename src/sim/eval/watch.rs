@@ -40,7 +40,12 @@ impl<'p> Machine<'p> {
     pub(super) fn is_worth_reporting(&mut self) -> bool {
         let count = self.watch.events.entry(self.tape.site).or_default();
         *count = count.saturating_add(1);
-        *count <= EVENTS_PER_SITE || count.is_power_of_two()
+        is_kept(*count)
+    }
+
+    /// Whether the next event at this site would be recorded.
+    pub(super) fn would_report(&self) -> bool {
+        self.watch.events.get(&self.tape.site).is_none_or(|count| is_kept(count.saturating_add(1)))
     }
 
     /// Records that a branch turned on the unknown called `name`.
@@ -153,6 +158,10 @@ impl<'p> Machine<'p> {
         !matches!(cx.code.kind(*key), ExprKind::Range { .. })
             && matches!(self.peek(cx, *base), Some(Value::List(_) | Value::Dict(_)))
     }
+}
+
+fn is_kept(nth_event: u32) -> bool {
+    nth_event <= EVENTS_PER_SITE || nth_event.is_power_of_two()
 }
 
 fn small_vector(value: &Value) -> Option<Vec<NodeId>> {

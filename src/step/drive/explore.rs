@@ -4,32 +4,42 @@
 //! the same findings alone as with its project. Nominees that choose the same run share it.
 
 use super::coverage::{Coverage, FEWEST_PASSES};
-use super::harness::{Harness, Role, Style, role, takes_callback};
-use super::{Entry, Run, run, shrink};
-use crate::ir::{ModuleId, Program};
-use crate::model::{Model, Nominee, Promise, RoutineId};
+use super::effort::Effort;
+use super::harness::{Harness, Plan, Role, Style, role, takes_callback};
+use super::{Entry, Run, run_with, shrink};
+use crate::ir::{ExprKind, ModuleId, Program, Site};
+use crate::model::{Model, Nominee, RoutineId};
 use crate::sim::RunOptions;
 use crate::sim::tape::{Ending, EventKind, LoopRun};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::OnceCell;
+use std::cmp::Reverse;
 
 /// How many drivers in other files are run for one nominee, besides its own file's.
 const MOST_DRIVERS: usize = 3;
 /// How many callers up a harness may start.
 const MOST_CALLERS: usize = 3;
-/// In a program of more bytes than this, only a strong nominee gets a harness.
-const LARGE: usize = 200_000;
 
 /// Makes the runs that exercise the likely steps of the `focus` modules, one at a time.
-pub fn explore(program: &Program, focus: &[ModuleId], options: &RunOptions, visit: &mut dyn FnMut(Run)) {
-    let model = Model::new(program);
-    let mut explorer =
-        Explorer { model: &model, options, visit, done: Default::default(), plans: Default::default() };
-    let nominees = model.nominees(focus);
+/// `crowd` is the number of programs that the project had to be divided into, or 0 if it is whole.
+pub fn explore(program: &Program, focus: &[ModuleId], crowd: usize, options: &RunOptions, visit: &mut dyn FnMut(Run)) {
+    let (model, effort) = (Model::new(program), Effort::new(program, crowd, options));
+    let mut explorer = Explorer {
+        model: &model,
+        effort: &effort,
+        visit,
+        done: Default::default(),
+        plans: Default::default(),
+        bills: Default::default(),
+        smaller: OnceCell::new(),
+    };
+    let mut nominees = model.nominees(focus);
+    nominees.sort_by_key(|(id, nominee)| (id.module, Reverse(nominee.promise)));
+    for (id, n) in nominees.iter().filter(|n| n.1.promise == crate::model::Promise::Strong) { let m = program.module(id.module); eprintln!("N {} {} {:?}", m.source.path.display(), model.routine(*id).name, n.updates.iter().take(3).map(|s| m.source.text[s.start as usize..s.end as usize].chars().take(70).collect::<String>()).collect::<Vec<_>>()); } //TEMP
     let by_drivers: Vec<_> = nominees.iter().map(|(id, nominee)| explorer.drive(*id, nominee)).collect();
-    let bytes: usize = program.modules.iter().map(|module| module.source.text.len()).sum();
-    let least = if bytes > LARGE { Promise::Strong } else { Promise::Fair };
+    explorer.bills.clear();
     for ((id, nominee), is_settled) in nominees.iter().zip(by_drivers) {
-        if nominee.promise >= least {
+        if nominee.promise >= effort.least {
             explorer.harness(*id, nominee, is_settled);
         }
     }
@@ -60,8 +70,9 @@ fn schedulers(model: &Model, system: RoutineId) -> Vec<RoutineId> {
 }
 
 /// The scripts and `main` functions that lead to a routine: its own file's, then the nearest.
-fn drivers(model: &Model, id: RoutineId) -> Vec<Entry> {
+fn drivers(model: &Model, id: RoutineId, is_large: bool) -> Vec<Entry> {
     let mut callers = model.callers(id, true);
+    callers.retain(|&caller| !(is_large && only_defines(model, caller)));
     callers.sort_by_key(|caller| caller.module != id.module);
     let entry = |caller: &RoutineId| {
         let script = model.routine(*caller).is_top_level.then_some(Entry::Script(caller.module));
@@ -74,12 +85,36 @@ fn drivers(model: &Model, id: RoutineId) -> Vec<Entry> {
     found.into_iter().take(own + MOST_DRIVERS).map(|(_, entry)| entry).collect()
 }
 
+/// Whether it is a top level with no loop and no call that is made for its effect.
+fn only_defines(model: &Model, id: RoutineId) -> bool {
+    let module = model.program.module(id.module);
+    let acts = |expr| match module.kind(expr) {
+        ExprKind::For { .. } | ExprKind::While { .. } => true,
+        ExprKind::Global(name) => *name == "__name__" && module.parent(expr).is_some_and(|test| matches!(module.kind(test), ExprKind::Compare(..))),
+        ExprKind::Call { .. } | ExprKind::Method { .. } => {
+            module.parent(expr).is_some_and(|parent| matches!(module.kind(parent), ExprKind::Block(_)))
+        }
+        _ => false,
+    };
+    model.routine(id).is_top_level && !module.descendants(module.function(id.function).body).into_iter().any(acts)
+}
+
+/// What one module's nominees have asked for. A shared run costs each module that asks the same.
+#[derive(Default)]
+struct Bill {
+    total: u64,
+    runs: FxHashSet<Entry>,
+    trials: FxHashSet<(RoutineId, Style)>,
+}
+
 struct Explorer<'a> {
     model: &'a Model<'a>,
-    options: &'a RunOptions,
+    effort: &'a Effort,
     visit: &'a mut dyn FnMut(Run),
     done: FxHashMap<Entry, Record>,
-    plans: FxHashMap<(RoutineId, Style), (Harness, Coverage)>,
+    plans: FxHashMap<(RoutineId, Style), Plan>,
+    bills: FxHashMap<ModuleId, Bill>,
+    smaller: OnceCell<Vec<Vec<(Site, f64)>>>,
 }
 
 /// What the runs of one entry showed.
@@ -88,13 +123,14 @@ struct Record {
     stepped: Vec<Coverage>,
     /// All that a driver executed, where it took steps and ran to its end.
     executed: Coverage,
+    cost: u64,
 }
 
 impl Explorer<'_> {
     /// Runs a nominee's drivers. True if they exercise it, or show that it only sets a step up.
     fn drive(&mut self, id: RoutineId, nominee: &Nominee) -> bool {
         let mut is_settled = false;
-        for entry in drivers(self.model, id) {
+        for entry in drivers(self.model, id, self.effort.is_large) {
             is_settled |= self.exercises(&entry, id, nominee);
         }
         is_settled
@@ -119,43 +155,56 @@ impl Explorer<'_> {
     }
 
     fn exercises_from(&mut self, way: RoutineId, style: Style, id: RoutineId, nominee: &Nominee) -> bool {
-        let (model, options) = (self.model, self.options);
+        let (model, effort) = (self.model, self.effort);
         if model.routine(way).is_top_level || (way == id && model.is_main(way)) {
             return false;
         }
-        let (plan, expected) =
-            self.plans.entry((way, style)).or_insert_with(|| Harness::plan(model, way, style, options));
-        let (entry, is_clear) = (Entry::Harness(plan.clone()), !plan.is_clouded);
-        expected.includes(model.program, id.module, nominee)
-            && self.exercises(&entry, id, nominee)
-            && is_clear
+        let bill = self.bills.entry(id.module).or_default();
+        let is_new = !bill.trials.contains(&(way, style));
+        if is_new && bill.total >= effort.allowance {
+            return false;
+        }
+        let plan = self.plans.entry((way, style)).or_insert_with(|| Harness::plan(model, way, style, &effort.options));
+        let (entry, is_clear) = (Entry::Harness(plan.harness.clone()), !plan.harness.is_clouded);
+        let is_reached = plan.expected.includes(model.program, id.module, nominee);
+        let cost = if bill.trials.insert((way, style)) { effort.of_trial(plan.work) } else { 0 };
+        // A trial that succeeds is always followed by its run, so it is paid for afterwards.
+        let is_exercised = is_reached && self.exercises(&entry, id, nominee);
+        self.bills.entry(id.module).or_default().total += cost;
+        is_exercised && is_clear
     }
 
     /// Whether an entry runs a nominee as a step. The first to ask makes the run.
     fn exercises(&mut self, entry: &Entry, id: RoutineId, nominee: &Nominee) -> bool {
+        let bill = self.bills.entry(id.module).or_default();
+        if bill.total >= self.effort.allowance && !bill.runs.contains(entry) {
+            return false;
+        }
         if !self.done.contains_key(entry) {
             let record = self.attempt(entry);
             self.done.insert(entry.clone(), record);
         }
-        let mut seen = self
-            .done
-            .get(entry)
-            .into_iter()
-            .flat_map(|record| record.stepped.iter().chain([&record.executed]));
+        let (record, bill) = (&self.done[entry], self.bills.entry(id.module).or_default());
+        if bill.runs.insert(entry.clone()) {
+            bill.total += record.cost;
+        }
+        let mut seen = record.stepped.iter().chain([&record.executed]);
         seen.any(|coverage| coverage.includes(self.model.program, id.module, nominee))
     }
 
     fn attempt(&mut self, entry: &Entry) -> Record {
-        let (first, coverage) = self.run_within_budget(entry);
+        let mut cost = 0;
+        let (first, coverage) = self.run_within_budget(entry, &mut cost);
         let reads_input = first.tape.events.iter().any(|event| matches!(event.kind, EventKind::InputRead));
         let pressed = RunOptions { keys_pressed: true, ..first.options.clone() };
         let is_whole = !first.from_harness && first.halted.is_none() && !coverage.is_empty();
         let executed = if is_whole { Coverage::executed(&first.tape, 0) } else { Coverage::default() };
-        let mut record = Record { stepped: vec![coverage], executed };
+        let mut record = Record { stepped: vec![coverage], executed, cost };
         let again = reads_input && !first.options.keys_pressed;
         (self.visit)(first);
         if again {
-            let second = run(self.model.program, entry, pressed);
+            let second = run_with(self.model, entry, pressed);
+            record.cost += self.effort.of_run(&second.tape);
             record.stepped.push(Coverage::of(&second.tape));
             (self.visit)(second);
         }
@@ -163,23 +212,22 @@ impl Explorer<'_> {
     }
 
     /// Shrinks a system that uses up the budget before it has taken a few steps.
-    fn run_within_budget(&self, entry: &Entry) -> (Run, Coverage) {
-        let program = self.model.program;
-        let attempt = |options: RunOptions| {
-            let run = run(program, entry, options);
+    fn run_within_budget(&self, entry: &Entry, cost: &mut u64) -> (Run, Coverage) {
+        let options = &self.effort.options;
+        let mut attempt = |counts: &[(Site, f64)]| {
+            let overrides = [&options.overrides, counts].concat();
+            let run = run_with(self.model, entry, RunOptions { overrides, ..options.clone() });
+            *cost += self.effort.of_run(&run.tape);
             let coverage = Coverage::of(&run.tape);
             (run, coverage)
         };
-        let full = attempt(self.options.clone());
+        let full = attempt(&[]);
         if !is_too_large(&full.0) {
             return full;
         }
-        let mut smaller = shrink::tries(program).into_iter().map(|counts| {
-            attempt(RunOptions {
-                overrides: [self.options.overrides.clone(), counts].concat(),
-                ..self.options.clone()
-            })
-        });
+        let tries = self.smaller.get_or_init(|| shrink::tries(self.model.program));
+        let skipped = if self.effort.is_large { tries.len().saturating_sub(1) } else { 0 };
+        let mut smaller = tries.iter().skip(skipped).map(|counts| attempt(counts));
         smaller.find(|(run, coverage)| !is_too_large(run) && !coverage.is_empty()).unwrap_or(full)
     }
 }

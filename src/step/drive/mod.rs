@@ -1,6 +1,8 @@
 //! Chooses what to run, and runs it: from the top where there is a driver, else from a harness.
 
 mod coverage;
+mod effort;
+pub use effort::{T,knob}; //TEMP
 mod explore;
 mod harness;
 mod shrink;
@@ -11,6 +13,7 @@ pub use coverage::Coverage;
 pub use explore::explore;
 
 use crate::ir::{ModuleId, Program};
+use crate::model::Model;
 use crate::sim::tape::Tape;
 use crate::sim::value::Args;
 use crate::sim::{Machine, Outcome, RunOptions, Stop};
@@ -40,8 +43,13 @@ pub struct Run {
 
 /// Runs one entry. The same arguments always give the same tape.
 pub fn run(program: &Program, entry: &Entry, options: RunOptions) -> Run {
-    let mut machine = Machine::new(program, options.clone());
-    let stop = start(&mut machine, entry).err();
+    run_with(&Model::new(program), entry, options)
+}
+
+fn run_with(model: &Model, entry: &Entry, options: RunOptions) -> Run {
+    let _t = T::new("run".into()); //TEMP
+    let mut machine = Machine::new(model.program, options.clone());
+    let stop = start(&mut machine, model, entry).err();
     let mut tape = machine.finish();
     tape.close_loops();
     Run {
@@ -54,9 +62,9 @@ pub fn run(program: &Program, entry: &Entry, options: RunOptions) -> Run {
     }
 }
 
-fn start(m: &mut Machine, entry: &Entry) -> Outcome<()> {
+fn start<'p>(m: &mut Machine<'p>, model: &Model<'p>, entry: &Entry) -> Outcome<()> {
     match entry {
-        Entry::Harness(harness) => harness.run(m),
+        Entry::Harness(harness) => harness.run(m, model),
         Entry::Script(module) => m.run_module(*module, true),
         Entry::Main(module) => {
             let main = m.global(*module, "main".into())?;

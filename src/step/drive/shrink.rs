@@ -118,22 +118,22 @@ impl Counts {
             }
             ExprKind::Call { args, .. } | ExprKind::Method { args, .. } => {
                 let name = crate::model::callee_name(module, id).unwrap_or_default();
-                self.sized_arguments(program, name.as_str(), args, sizes);
+                self.sized_arguments(program, name, args, sizes);
             }
             _ => {}
         }
     }
 
-    fn sized_arguments(&self, program: &Program, callee: &str, args: &[Arg], sizes: &mut Vec<ExprId>) {
-        if SIZED.contains(&callee) {
-            let bounds = if matches!(callee, "linspace" | "normal" | "uniform") { 2 } else { 0 };
+    fn sized_arguments(&self, program: &Program, callee: crate::ir::Sym, args: &[Arg], sizes: &mut Vec<ExprId>) {
+        if SIZED.contains(&callee.as_str()) {
+            let bounds = if matches!(callee.as_str(), "linspace" | "normal" | "uniform") { 2 } else { 0 };
             let is_size = |&(index, arg): &(usize, &Arg)| index >= bounds || matches!(arg, Arg::Named(..));
             return sizes.extend(args.iter().enumerate().filter(is_size).map(|(_, arg)| arg.value()));
         }
         let functions = program.modules.iter().flat_map(|module| &module.functions);
         let constructs = |owner: Option<crate::ir::Sym>| owner.is_some_and(|owner| owner == callee);
         for function in
-            functions.filter(|f| f.name == callee || (f.name == "__init__" && constructs(f.owner)))
+            functions.filter(|f| f.name == callee || (constructs(f.owner) && f.name == "__init__"))
         {
             let params = function.params.iter().filter(|param| param.name != "self");
             for (arg, param) in args.iter().zip(params) {

@@ -173,6 +173,11 @@ impl Kernel {
             if !m.options.tracing {
                 return Err(Stop::raised("TypeError", "cannot store a float result in an integer array"));
             }
+            // What stands in for an unknown operand is a float only for want of anything better.
+            let is_stand_in = |number: &Num| matches!(m.tape.node(number.node).op, Op::Opaque | Op::Assumed);
+            if operand.data.iter().all(is_stand_in) {
+                return Err(Stop::unsupported("updating an integer array with a value of unknown type"));
+            }
             m.tape.event(EventKind::IntegerUpdateRaised);
         }
         target.assign(m, after)

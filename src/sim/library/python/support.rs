@@ -170,5 +170,6 @@ pub fn namespace(m: &mut Machine, class: &str, fields: Vec<(Sym, Value)>) -> Out
 
 /// Whether `name` is one of the space-separated `names`.
 pub fn lists(names: &str, name: &str) -> bool {
-    names.split_ascii_whitespace().any(|listed| listed == name)
+    // Most names are not there at all, which a substring search shows much sooner.
+    names.contains(name) && names.split_ascii_whitespace().any(|listed| listed == name)
 }

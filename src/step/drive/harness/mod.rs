@@ -26,6 +26,8 @@ pub use usage::takes_callback;
 
 const MOST_PASSES: usize = 2000;
 const SET_UP_LOOP_BUDGET: u64 = 20_000;
+const TRIAL_WORK: u64 = 750_000;
+const TRIAL_LOOP_BUDGET: u64 = 4_000;
 const TRIAL_CALLS: usize = 3;
 /// By how much the budget of a loop is divided where only its first passes are of use.
 const BRIEF: u64 = 100;
@@ -55,13 +57,23 @@ pub struct Harness {
     pub is_clouded: bool,
 }
 
+/// What a trial showed.
+pub struct Plan {
+    pub harness: Harness,
+    /// The code that the harness can be expected to run as a step.
+    pub expected: Coverage,
+    /// What the trial took.
+    pub work: u64,
+}
+
 impl Harness {
-    /// Makes the trial. Gives the plan, and the code that it can be expected to run as a step.
-    pub fn plan(model: &Model, routine: RoutineId, style: Style, options: &RunOptions) -> (Self, Coverage) {
+    /// Makes the trial. 
+    pub fn plan(model: &Model, routine: RoutineId, style: Style, options: &RunOptions) -> Plan {
+        let _t = super::T::new("trial".into()); //TEMP
         let mut harness = Self { routine, style, timestep: None, calls: TRIAL_CALLS, is_clouded: false };
         let brief = RunOptions {
-            work_budget: options.work_budget / 8,
-            loop_budget: options.loop_budget / BRIEF,
+            work_budget: TRIAL_WORK.min(options.work_budget / 2),
+            loop_budget: TRIAL_LOOP_BUDGET,
             ..options.clone()
         };
         let mut machine = Machine::new(model.program, brief);
@@ -69,7 +81,7 @@ impl Harness {
         // A trial that fails midway has still shown what it has shown.
         harness.drive(&mut machine, model, &mut starts).ok();
         let tape = machine.finish();
-        let Some(&first) = starts.first() else { return (harness, Coverage::default()) };
+        let Some(&first) = starts.first() else { return Plan { harness, expected: Coverage::default(), work: tape.work } };
         harness.timestep = timestep::find(&tape, first).and_then(|leaf| timestep::made_up_name(&tape, leaf));
         harness.is_clouded = numbers::is_clouded(&tape, first);
 
@@ -82,16 +94,16 @@ impl Harness {
             (1, _) => Coverage::of(&tape),
             _ => across_calls.with(Coverage::of(&tape)),
         };
-        (harness, expected)
+        Plan { harness, expected, work: tape.work }
     }
 
-    pub fn run(&self, m: &mut Machine) -> Outcome<()> {
+    pub fn run<'p>(&self, m: &mut Machine<'p>, model: &Model<'p>) -> Outcome<()> {
         m.tape.loop_budget /= match (self.is_clouded, self.calls) {
             (true, _) => BRIEF,
             (false, 1) => 1,
             (false, _) => REPEATED,
         };
-        self.drive(m, &Model::new(m.program), &mut Vec::new())
+        self.drive(m, model, &mut Vec::new())
     }
 
     /// Notes in `starts` where each call begins on the tape.
