@@ -156,6 +156,7 @@ impl<'m> Siblings<'m> {
             && !is_foreign
             && !self.twins.iter().any(has_twin)
             && self.is_written(&leaf)
+            && !self.is_scratch(leaf.token)
             && !self.reads_repaired(b, &leaf, right)
             && self.carries_the_axis(a, b, leaf.at);
         is_slip.then(|| self.slip(b, leaf, right, a.value))
@@ -210,6 +211,18 @@ impl<'m> Siblings<'m> {
             .flatten()
             .flat_map(|line| &line.leaves)
             .any(|other| other.is_target && names(other))
+    }
+
+    /// Whether it is a temporary that is set afresh for each axis.
+    fn is_scratch(&self, token: Token) -> bool {
+        let sets = |line: &&Line| {
+            let is_plain = holder(self.module, line.value)
+                .is_some_and(|id| matches!(self.module.kind(id), ExprKind::Assign { .. }));
+            matches!(line.leaves[..], [first, second, ..] if first.token == token && first.is_target && !second.is_target)
+                && is_plain
+                && line.leaves[1..].iter().all(|leaf| leaf.token != token)
+        };
+        self.groups.iter().any(|lines| lines.iter().filter(sets).count() > 1)
     }
 
     /// Whether the step computes it, and nothing but its own update reads it.

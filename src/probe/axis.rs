@@ -21,7 +21,10 @@ pub struct Mirroring {
 
 pub fn measure<'r>(program: &Program, run: &Run, steps: &'r [Step<'r>]) -> Mirroring {
     let mut found = Mirroring::default();
-    let simulated = executed(program, steps.iter().filter(|step| rerun::is_simulation(step)));
+    // A harness makes a field out of any function that fills arrays.
+    let is_simulation =
+        |step: &&Step| rerun::is_simulation(step) && (!run.from_harness || step.timestep.is_some());
+    let simulated = executed(program, steps.iter().filter(is_simulation));
     // A square taken twice is a slip even where the run ends before the bodies move.
     for (id, executed) in executed(program, steps.iter()) {
         let module = program.module(id);

@@ -88,6 +88,22 @@ pub fn tests_of(step: &Step, position: usize) -> Tests {
     tests
 }
 
+/// How many times as long a run that was ended early must be for a body to reach its first wall.
+pub fn length_to_first_wall(step: &Step) -> Option<f64> {
+    if step.run.ending != Ending::Cut || step.views().count() > 1 || step.base.map.guards.len() > 200 {
+        return None;
+    }
+    let lengths = movers(step).into_iter().filter(|mover| mover.1.is_some()).flat_map(|(position, _)| {
+        let series = step.series(position);
+        let (now, speed) = match series[..] {
+            [.., before, now] => (now, (now - before) * series.len() as f64),
+            _ => (0.0, 0.0),
+        };
+        bounds(step, &step.base, position).into_iter().map(move |bound| (bound.threshold - now) / speed)
+    });
+    lengths.filter(|left| left.is_normal() && *left > 0.0).reduce(f64::min).map(|left| 1.0 + left)
+}
+
 /// The whole condition that a comparison is part of.
 fn condition_of(step: &Step, node: NodeId) -> Site {
     let site = step.tape.node(node).site;

@@ -59,7 +59,8 @@ fn measure_view(flow: &Flow) -> Option<Contact> {
         })?;
     let slopes = touching.slopes(&flow.start())?;
     // A body that bounces off a wall in the same pass says nothing about this contact.
-    let goes_on = |link: &&Link| slopes.get(link.velocity, link.velocity) * view.dt > -0.9;
+    let sudden = held.map.jacobian(&values, &held.clock)?;
+    let goes_on = |link: &&Link| link.two_level || sudden.get(link.velocity, link.velocity) > 0.1;
     let links: Vec<Link> = links.iter().filter(goes_on).copied().collect();
     let link = *links.iter().find(|link| link.gain * slopes.get(link.velocity, link.position) < 0.0)?;
     let damping = links.iter().map(|link| -slopes.get(link.velocity, link.velocity)).fold(0.0, f64::max);

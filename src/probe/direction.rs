@@ -214,7 +214,7 @@ impl Search<'_> {
             .any(|reg| sources[reg] && map.insts[reg].op == Op::Sub && map.operands(reg).any(is_length));
         let intended = match exponent {
             // A galaxy's halo pulls as `x / r^2` about the origin, and never takes the length itself.
-            -1.0 if !self.is_difference(offset[0])
+            -1.0 if map.insts[offset[0]].op != Op::Sub
                 && !map
                     .body()
                     .any(|reg| sources[reg] && matches!(map.insts[reg].op, Op::Sqrt | Op::Hypot)) =>

@@ -85,8 +85,18 @@ fn bound_motion(step: &Step) -> Option<View> {
     let (frequency, rate) = (mechanics.frequency(), mechanics.at_rest(&flow.start()));
     let speed = largest(mechanics.links.iter().map(|link| rate[link.velocity])) / frequency;
     let mut view = View { dt: 0.02 / frequency, ..step.base.clone() };
-    for link in mechanics.links.iter().filter(|link| !link.two_level && is_made_up(start[link.velocity])) {
-        view.map.recorded[map.input(link.velocity)] = 0.5 * speed * noise(link.velocity, 17);
+    let free =
+        || mechanics.links.iter().filter(|link| !link.two_level && is_made_up(start[link.velocity])).take(60);
+    // A fall along the force is no orbit, so of a few directions the most restored one is taken.
+    let restored = |seed: u64| {
+        let size = |link: &Link| noise(link.velocity, seed);
+        let pull =
+            |a: &Link| free().map(|b| mechanics.slopes.get(a.velocity, b.position) * size(b)).sum::<f64>();
+        -free().map(|link| size(link) * pull(link)).sum::<f64>()
+    };
+    let seed = (17..33).max_by(|&a, &b| restored(a).total_cmp(&restored(b)))?;
+    for link in free() {
+        view.map.recorded[map.input(link.velocity)] = 0.5 * speed * noise(link.velocity, seed);
     }
     (view.dt.is_normal() && speed.is_finite()).then_some(view)
 }
@@ -99,10 +109,19 @@ pub fn energy_gained(step: &Step) -> Option<Curve> {
     let period = std::f64::consts::TAU / (mechanics.frequency() * flow.view.dt);
     let (wanted, affordable) = (planned(step).unwrap_or(20.0 * period).max(1.0), flow.affordable(WORK));
     let points = trajectory(&flow, (wanted as usize).min(affordable), (affordable / 300).clamp(4, 40));
-    let first_swing = points.iter().take_while(|point| point.0 as f64 <= period).count().max(3);
-    let exchanged = largest(points.iter().take(first_swing).map(|point| mechanics.kinetic(&point.1)));
+    let exchanged = exchanged(&mechanics, &points, period);
     let energies = mechanics.energies(&points).into_iter().map(|(at, energy)| (at, energy / exchanged));
     (exchanged > 0.0).then(|| energies.collect())
+}
+
+/// The energy that the first swing trades. A run that ends early in it shows only a part of that.
+fn exchanged(mechanics: &Mechanics, points: &[(usize, Vec<f64>)], period: f64) -> f64 {
+    let first_swing = points.iter().take_while(|point| point.0 as f64 <= period).count().max(3);
+    let seen = largest(points.iter().take(first_swing).map(|point| mechanics.kinetic(&point.1)));
+    match points {
+        [first, .., last] if (last.0 as f64) < period / 8.0 => seen.max(mechanics.swing(&first.1)),
+        _ => seen,
+    }
 }
 
 fn planned(step: &Step) -> Option<f64> {
@@ -139,8 +158,7 @@ fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
     );
     let (pumped, friction) = budget(mechanics, &points)?;
     let (steps, dt) = (points.last()?.0.max(1) as f64, flow.view.dt);
-    let first_swing = points.iter().take_while(|point| point.0 as f64 <= period).count().max(3);
-    let exchanged = largest(points.iter().take(first_swing).map(|point| mechanics.kinetic(&point.1)));
+    let exchanged = exchanged(mechanics, &points, period);
     let is_damped = friction * dt > if swells { 0.01 * pumped } else { 1e-7 * exchanged };
     let energy: Curve =
         mechanics.energies(&points).into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();

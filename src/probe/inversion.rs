@@ -1,6 +1,6 @@
 //! Matrices that are inverted again and again, and what becomes of each inverse.
 
-use crate::ir::Site;
+use crate::ir::{ExprKind, Pattern, Program, Site};
 use crate::sim::tape::{Event, EventKind, Inversion, NodeId, Op, Origin, Tape};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -12,6 +12,10 @@ pub struct Inversions {
     pub condition: f64,
     pub origin: Origin,
     pub is_constant: bool,
+    /// Whether it stays the same within each run of one of the program's loops, whatever the inputs.
+    pub is_invariant: bool,
+    /// Whether the innermost loop is written in the program, and is not an engine's or a harness's.
+    pub is_in_own_loop: bool,
     /// Whether each inverse does nothing but multiply one vector.
     pub is_used_once: bool,
     /// One entry of the first inverse.
@@ -19,30 +23,47 @@ pub struct Inversions {
 }
 
 /// Each place that inverts a matrix in a loop.
-pub fn find(tape: &Tape) -> Vec<Inversions> {
-    let mut sites: IndexMap<Site, Vec<(NodeId, &Inversion)>> = IndexMap::new();
+pub fn find(program: &Program, tape: &Tape) -> Vec<Inversions> {
+    let mut sites: IndexMap<Site, Vec<(&Event, &Inversion)>> = IndexMap::new();
     for event in tape.events.iter().filter(|event| event.in_loop.is_some()) {
         if let EventKind::Inversion(inversion) = &event.kind {
-            sites.entry(event.site).or_default().push((event.at, inversion));
+            sites.entry(event.site).or_default().push((event, inversion));
         }
     }
-    let summary = |(site, all): (Site, Vec<(NodeId, &Inversion)>)| {
-        let [(_, first), _, _, ..] = all[..] else { return None };
-        // A sweep over parameters inverts each of its matrices for a whole run.
-        let repeats = all.windows(2).filter(|pair| pair[0].1.fingerprint == pair[1].1.fingerprint).count();
-        let same_start = all.iter().take(8).all(|other| other.1.fingerprint == first.fingerprint);
-        Some(Inversions {
-            site,
-            count: all.len(),
-            size: first.size,
-            condition: all.iter().map(|other| other.1.condition).fold(0.0, f64::max),
-            origin: first.origin,
-            is_constant: same_start && repeats * 10 >= (all.len() - 1) * 9,
-            is_used_once: is_used_once(tape, first, all[2].0),
-            entry: first.entries.first().copied().unwrap_or(0),
-        })
-    };
-    sites.into_iter().filter_map(summary).collect()
+    sites.values().filter_map(|all| summarise(program, tape, all)).collect()
+}
+
+fn summarise(program: &Program, tape: &Tape, all: &[(&Event, &Inversion)]) -> Option<Inversions> {
+    let &(event, first) = all.first()?;
+    let around = event.in_loop?;
+    let is_same = |pair: &&[(&Event, &Inversion)]| pair[0].1.fingerprint == pair[1].1.fingerprint;
+    // A sweep over parameters inverts each of its matrices for a whole run.
+    let same_start = all.iter().take(8).all(|other| other.1.fingerprint == first.fingerprint);
+    let is_constant =
+        all.len() > 2 && same_start && all.windows(2).filter(is_same).count() * 10 >= (all.len() - 1) * 9;
+    let in_one_run = || all.windows(2).filter(|pair| pair[0].0.loop_start == pair[1].0.loop_start);
+    let is_invariant =
+        only_repeats(program, around) && in_one_run().count() > 1 && in_one_run().all(|pair| is_same(&pair));
+    Some(Inversions {
+        site: event.site,
+        count: all.len(),
+        size: first.size,
+        condition: all.iter().map(|other| other.1.condition).fold(0.0, f64::max),
+        origin: first.origin,
+        is_constant: is_constant || is_invariant,
+        is_invariant,
+        is_used_once: is_used_once(tape, first, all.get(2).map_or(tape.position(), |later| later.0.at)),
+        is_in_own_loop: matches!(program.kind(around), ExprKind::For { .. } | ExprKind::While { .. }),
+        entry: first.entries.first().copied().unwrap_or(0),
+    })
+}
+
+/// Whether a loop has no item of its own, as a sweep over bodies does.
+fn only_repeats(program: &Program, site: Site) -> bool {
+    match program.kind(site) {
+        ExprKind::For { target: Pattern::Place(name), .. } => program.text(site.with(*name)).starts_with('_'),
+        kind => matches!(kind, ExprKind::For { target: Pattern::Ignore, .. } | ExprKind::While { .. }),
+    }
 }
 
 fn is_used_once(tape: &Tape, inversion: &Inversion, until: NodeId) -> bool {

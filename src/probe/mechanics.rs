@@ -82,6 +82,12 @@ impl<'f> Mechanics<'f> {
         self.sum(|link| 0.5 * (link.gain * point[link.velocity]).powi(2))
     }
 
+    /// The kinetic energy of a full swing from this point, if the forces were those of springs.
+    pub fn swing(&self, point: &[f64]) -> f64 {
+        let (pull, frequency) = (self.at_rest(point), self.frequency());
+        self.kinetic(point) + self.sum(|link| 0.5 * (link.gain * pull[link.velocity] / frequency).powi(2))
+    }
+
     /// The rates with every velocity at zero, which leaves the forces that have a potential.
     pub fn at_rest(&self, point: &[f64]) -> Vec<f64> {
         let mut still = point.to_vec();

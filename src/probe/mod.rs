@@ -7,6 +7,7 @@ pub mod collision;
 pub mod contact;
 pub mod damping;
 pub mod direction;
+pub mod displacement;
 pub mod drift;
 pub mod euler;
 pub mod frame_rate;

@@ -282,7 +282,9 @@ impl Search<'_> {
                 from_a_pair.insert(id);
             }
             let is_dropped = map.reg(id).is_none() && node.value != 0.0 && !used.contains(&id);
-            from_a_pair.contains(&id) && kept.contains(&node.site) && is_dropped
+            // The last value of a running total may well go unused.
+            let is_total = matches!(node.op, Op::Add | Op::Sub) && tape.node(node.a).site == node.site;
+            from_a_pair.contains(&id) && kept.contains(&node.site) && is_dropped && !is_total
         })
     }
 

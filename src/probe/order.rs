@@ -36,7 +36,8 @@ pub struct Staged {
 
 /// Compares one step with two of half the size, at a range of sizes.
 pub fn convergence(flow: &Flow, slots: &[usize]) -> Option<Convergence> {
-    let (point, own) = (flow.start(), flow.view.dt);
+    // A step that is far too long shows no order.
+    let (point, own) = (flow.start(), flow.view.dt.min(flow.step.limit.step / crate::step::VANISHING));
     let (once, twice) = (flow.advance(&point, own), flow.advance(&flow.advance(&point, own), own));
     let scale = |slot: usize| (once[slot] - point[slot]).abs().max((twice[slot] - once[slot]).abs());
     let error = |dt: f64| {

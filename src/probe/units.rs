@@ -13,6 +13,8 @@ pub struct Mismatch {
     pub shown_in: usize,
     /// The sum that adds it.
     pub sum: Reg,
+    /// The term without its constant factors.
+    pub atom: Reg,
     /// The powers of the timestep that it has, and that it should have.
     pub power: f64,
     pub expected: f64,
@@ -29,6 +31,21 @@ pub fn find(step: &Step) -> Vec<Mismatch> {
         |slot: usize| step.links.iter().any(|link| link.position == slot || link.velocity == slot);
     let others = step.dynamic().into_iter().take(12).filter(|&slot| !is_linked(slot));
     linked.chain(others.filter_map(|slot| search.first_order(slot))).collect()
+}
+
+/// The products that put the timestep into a term before it is added, the likeliest first.
+pub fn earlier_scalings(step: &Step, mismatch: &Mismatch) -> Vec<Reg> {
+    let map = &step.base.map;
+    let timed = map.downstream(step.base.clock.iter().copied());
+    let (added, from, into) =
+        (map.upstream([mismatch.sum]), map.downstream([mismatch.atom]), map.upstream([mismatch.atom]));
+    let scales = |&reg: &Reg| {
+        added[reg]
+            && map.insts[reg].op == Op::Mul
+            && map.operands(reg).any(|operand| timed[operand] && !map.is_varying(operand))
+    };
+    let later = map.body().filter(|&reg| from[reg]).filter(scales).take(1);
+    later.chain(map.body().rev().filter(|&reg| into[reg]).filter(scales).take(1)).collect()
 }
 
 /// The value of `slot` after one fixed time, at the program's timestep and at finer ones.
@@ -133,6 +150,7 @@ impl<'f> Search<'f> {
             slot,
             shown_in: link.position,
             sum: term.sum,
+            atom: term.atom,
             power: term.power,
             expected,
         };
@@ -254,6 +272,7 @@ impl<'f> Search<'f> {
             slot: link.position,
             shown_in: link.position,
             sum: wrong.sum,
+            atom: wrong.atom,
             power: wrong.power,
             expected: 2.0,
         })
@@ -289,6 +308,6 @@ impl<'f> Search<'f> {
                 && is_beside_a_rate(term)
                 && self.is_steady(term)
         })?;
-        Some(Mismatch { slot, shown_in: slot, sum: wrong.sum, power: 0.0, expected: 1.0 })
+        Some(Mismatch { slot, shown_in: slot, sum: wrong.sum, atom: wrong.atom, power: 0.0, expected: 1.0 })
     }
 }

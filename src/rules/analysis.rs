@@ -5,7 +5,7 @@ use super::registry::{RULES, Rule, Scope};
 use super::suspects::Suspects;
 use super::{Analysis, Location, Options, Severity, Verdict, catalogue};
 use crate::ir::{ModuleId, Program, Site};
-use crate::probe::coupled_groups;
+use crate::probe::{collision, coupled_groups};
 use crate::sim::RunOptions;
 use crate::sim::tape::EventKind;
 use crate::step::drive::{self, Run};
@@ -31,7 +31,6 @@ pub(super) fn survey(
     let mut drafts: IndexMap<(&str, Location), Draft> = IndexMap::new();
     let mut obstacles = IndexSet::new();
     let defaults = RunOptions::default();
-    let defaults = RunOptions { loop_budget: drive::knob("XL", 400_000), ..defaults }; //TEMP
     let run_options = RunOptions {
         frame_rate: options.frame_rate.unwrap_or(defaults.frame_rate),
         known: options.known.clone(),
@@ -40,7 +39,6 @@ pub(super) fn survey(
     let mut suspects = Suspects::read(program, focus);
     if options.confirm {
         drive::explore(program, focus, options.crowd, &run_options, &mut |run| {
-            let _t = drive::T::new("probe".into()); //TEMP
             obstacles.extend(obstacles_of(&run));
             suspects.drop_executed(program, &run.tape);
             let names = Names::new(&run.tape);
@@ -56,6 +54,7 @@ pub(super) fn survey(
                     drafts.insert(key, draft);
                 }
             }
+            steps.iter().filter_map(collision::length_to_first_wall).reduce(f64::min)
         });
     }
     for draft in suspects.into_drafts(options, obstacles.first()) {
@@ -141,7 +140,9 @@ impl Explained {
     fn add(&mut self, context: &Context, draft: &Draft, step: Option<&Step>) {
         self.statements.insert(draft.finding.at);
         let Some(step) = step else { return self.add_steps_around(context, draft) };
-        self.updates.extend(draft.slots.iter().map(|&slot| update_of(step, slot)));
+        if !draft.is_mild {
+            self.updates.extend(draft.slots.iter().map(|&slot| update_of(step, slot)));
+        }
         let included: Vec<bool> = step.roles.iter().map(|role| !matches!(role, Role::Clock { .. })).collect();
         let groups = coupled_groups(&step.limit.small, &included);
         let touched = groups.iter().filter(|group| draft.slots.iter().any(|slot| group.contains(slot)));

@@ -89,7 +89,14 @@ impl Draft {
             plots: Vec::new(),
             fix: None,
         };
-        Self { finding, clues: vec![site], slots: Vec::new(), is_established: false, is_mild: false, step: None }
+        Self {
+            finding,
+            clues: vec![site],
+            slots: Vec::new(),
+            is_established: false,
+            is_mild: false,
+            step: None,
+        }
     }
 
     /// A place that the run shows to be sound, for the reason given.

@@ -6,8 +6,8 @@ mod draft;
 mod finding;
 mod locate;
 mod registry;
-mod suspects;
 mod repair;
+mod suspects;
 mod wording;
 
 pub use analysis::analyze;

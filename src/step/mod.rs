@@ -86,9 +86,15 @@ impl Step<'_> {
             };
             link.two_level || link.power == 1.0 && (pushed() || self.is_stopped(link.velocity) || coasts())
         };
+        // Any made-up number that is summed looks like a time.
+        let is_time = |timestep: &Timestep| {
+            timestep.is_time
+                && (timestep.is_declared
+                    || !self.tape.origin(timestep.node).contains(crate::sim::tape::Origin::ASSUMED))
+        };
         self.timestep
             .as_ref()
-            .is_some_and(|timestep| timestep.is_time || self.links.iter().any(scales_two_rates))
+            .is_some_and(|timestep| is_time(timestep) || self.links.iter().any(scales_two_rates))
     }
 
     /// The slots that the equations of motion advance.

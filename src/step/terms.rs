@@ -7,6 +7,8 @@ use crate::sim::tape::Op;
 
 /// A sum with more terms than this is not split.
 const MOST_TERMS: usize = 600;
+/// Terms that share their parts can be visited exponentially often.
+const MOST_VISITS: usize = 20 * MOST_TERMS;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Term {
@@ -45,12 +47,18 @@ impl<'m> Terms<'m> {
         let (values, doubled) = (evaluate(step), evaluate(2.0 * step));
         let powers: Vec<f64> =
             values.iter().zip(&doubled).map(|(&small, &doubled)| power(small, doubled)).collect();
+        // A factor such as `exp(-c * dt)` goes to one with the step.
+        let fades = |reg: Reg| {
+            !map.is_varying(reg) && values[reg] != doubled[reg] && (values[reg] - 1.0).abs() < 1e-2
+        };
         let mut versions = vec![None; map.len()];
         for reg in map.inputs.start..map.len() {
             let inst = map.insts[reg];
             versions[reg] = match inst.op {
                 Op::Add | Op::Sub if powers[inst.b] > 0.0 && versions[inst.a].is_some() => versions[inst.a],
                 Op::Add if powers[inst.a] > 0.0 => versions[inst.b],
+                Op::Mul | Op::Div if fades(inst.b) => versions[inst.a],
+                Op::Mul if fades(inst.a) => versions[inst.b],
                 Op::Convert => versions[inst.a],
                 _ => map.slot_at(reg),
             };
@@ -69,8 +77,9 @@ impl<'m> Terms<'m> {
             Term { atom: root, factor: 1.0, power: 0.0, sum: root, nearest_sum: root, is_stored: false },
             true,
         )];
+        let mut visits = 0..MOST_VISITS;
         while let Some((term, on_spine)) = pending.pop() {
-            if terms.len() + pending.len() > MOST_TERMS {
+            if terms.len() + pending.len() > MOST_TERMS || visits.next().is_none() {
                 return Vec::new();
             }
             let parts = self.split(term, slot, on_spine);

@@ -143,7 +143,6 @@ fn analyze_group(project: &Project, graph: &Graph, store: &Store, group: &Group)
         targets.push(project.files[graph.nodes[id].file].target);
     }
     let options = Options { crowd: group.crowd, ..Options::clone(&targets.iter().flatten().next()?.options) };
-    let _t = crate::step::drive::T::new(format!("group {} {}", group.crowd, project.files[graph.nodes[group.suspects[0]].file].path.display())); //TEMP
     let mut analysis = rules::analyze(&program, &focus, &options);
     analysis
         .findings

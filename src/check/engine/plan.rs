@@ -69,7 +69,13 @@ impl Planner<'_> {
         let bytes: usize = joined.iter().map(|&id| self.file(id).outline.bytes).sum();
         if joined.len() <= WHOLE.modules && bytes <= WHOLE.bytes {
             let (members, focus) = (joined.to_vec(), self.related_to_targets(joined));
-            return vec![Group { members, focus, suspects: suspects.collect(), least: Promise::Slight, crowd: 0 }];
+            return vec![Group {
+                members,
+                focus,
+                suspects: suspects.collect(),
+                least: Promise::Slight,
+                crowd: 0,
+            }];
         }
         let crowd = suspects.clone().count();
         suspects
@@ -78,7 +84,7 @@ impl Planner<'_> {
                 focus: vec![id],
                 suspects: vec![id],
                 least: Promise::Strong,
- crowd,
+                crowd,
             })
             .filter(|group| group.members.iter().any(|&id| self.is_target(id)))
             .collect()

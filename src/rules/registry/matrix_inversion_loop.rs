@@ -12,7 +12,7 @@ const SMALL: usize = 4;
 pub fn check(context: &Context) -> Vec<Draft> {
     let hoisted = inversion::hoisted(&context.run.tape)
         .map(|site| Draft::sound(context.program, site, "it is inverted outside any loop"));
-    inversion::find(&context.run.tape)
+    inversion::find(context.program, &context.run.tape)
         .iter()
         .filter_map(|found| judge(context, found))
         .chain(hoisted)
@@ -23,11 +23,12 @@ fn judge(context: &Context, found: &Inversions) -> Option<Draft> {
     let (size, count) = (found.size, found.count);
     let (message, label, help) = match found {
         // A harness hands over the same argument each time, where a caller may not.
-        Inversions { is_constant: true, origin, .. }
-            if context.run.from_harness && origin.intersects(Origin::ASSUMED | Origin::OPAQUE) =>
+        Inversions { is_constant: true, is_invariant: false, .. }
+            if context.run.from_harness && !is_fixed(context, found) =>
         {
             return None;
         }
+        Inversions { is_constant: false, count: ..3, is_in_own_loop: false, .. } => return None,
         Inversions { is_constant: true, .. } => (
             format!("the same {size}x{size} matrix is inverted on every pass"),
             "does not change in the loop",
@@ -62,4 +63,10 @@ fn judge(context: &Context, found: &Inversions) -> Option<Draft> {
         .measured("size", size as f64)
         .measured("condition_number", found.condition);
     Some(draft.shown(&footing, Claim::AnyValues))
+}
+
+/// Between two calls, other methods may change the matrix, unless this one is a whole step.
+fn is_fixed(context: &Context, found: &Inversions) -> bool {
+    let is_whole_step = || context.steps.iter().any(|step| step.is_physical());
+    !found.origin.intersects(Origin::ASSUMED | Origin::OPAQUE) && (found.is_in_own_loop || is_whole_step())
 }

@@ -1,19 +1,20 @@
 //! A term with the wrong power of the timestep.
 
 use crate::ir::{Site, Sym};
-use crate::probe::{quaternion, taylor, units};
+use crate::probe::{displacement, quaternion, taylor, units};
 use crate::rules::Plot;
 use crate::rules::draft::{Claim, Context, Draft};
-use crate::rules::locate::function_at;
+use crate::rules::locate::{function_at, location, statement};
 use crate::rules::wording::{number, power_of};
 use crate::sim::tape::Binding;
-use crate::step::Step;
 use crate::step::names::Hint;
+use crate::step::{Footing, Step};
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     if let Some(draft) = untimed_turn(context, step)
         .or_else(|| overtimed_turn(context, step))
         .or_else(|| bootstrap(context, step))
+        .or_else(|| timed_displacement(context, step))
     {
         return vec![draft];
     }
@@ -55,7 +56,20 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         .measured("power", first.power)
         .measured("expected_power", first.expected)
         .plot(Plot::new("The result after a fixed time", "timestep", "result").with("as written", ends));
+    let draft = at_first_scaling(step, first, draft);
     vec![draft.explains(&slots).shown(&step.footing(&step.base, &[first.slot]), Claim::AnyValues)]
+}
+
+/// A step scales all of its forces, so where one arrives already scaled, that is the place to look.
+fn at_first_scaling(step: &Step, found: &units::Mismatch, mut draft: Draft) -> Draft {
+    let (program, sum) = (step.program, step.site_in(&step.base, found.sum));
+    let home = |site: Site| function_at(program, site).map(|function| (site.module(), function.body));
+    let scalings =
+        if found.power > found.expected { units::earlier_scalings(step, found) } else { Vec::new() };
+    let mut sites = scalings.into_iter().map(|reg| step.site_in(&step.base, reg));
+    let Some(site) = sites.find(|&site| home(site) != home(sum)) else { return draft };
+    draft.finding.at = location(program, statement(program, site));
+    draft.related(program, sum, "scaled by the timestep again")
 }
 
 fn bootstrap(context: &Context, step: &Step) -> Option<Draft> {
@@ -105,6 +119,30 @@ fn untimed_turn(context: &Context, step: &Step) -> Option<Draft> {
             .explains(&orientation.slots)
             .shown(&step.footing(&step.base, &orientation.slots), Claim::AnyValues),
     )
+}
+
+fn timed_displacement(context: &Context, step: &Step) -> Option<Draft> {
+    let map = &step.base.map;
+    let products = displacement::scaled_by_frame_time(step.tape, step.run.starts[0]..step.run.end);
+    let in_pass = |first: u32| {
+        (0..map.len()).find(|&reg| {
+            map.insts[reg].live && step.tape.node(map.insts[reg].node).site == step.tape.node(first).site
+        })
+    };
+    let product = products.into_iter().find_map(in_pass)?;
+    let reached = map.downstream([product]);
+    let slots: Vec<usize> = step.slots().filter(|&slot| reached[map.outputs[slot]]).collect();
+    let draft = Draft::new(
+        context.program,
+        step.site_in(&step.base, product),
+        "the mouse's motion is multiplied by the frame time",
+    )
+    .label("already a distance, not a rate")
+    .evidence("the same movement of the mouse has half the effect at twice the frame rate")
+    .help("scale the motion by a sensitivity alone")
+    .measured("power", 1.0)
+    .measured("expected_power", 0.0);
+    Some(draft.explains(&slots).shown(&Footing::of(step.tape, [map.insts[product].node]), Claim::AnyValues))
 }
 
 fn overtimed_turn(context: &Context, step: &Step) -> Option<Draft> {

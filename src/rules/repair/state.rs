@@ -51,7 +51,7 @@ fn widened_crate(code: Code) -> Option<Vec<Edit>> {
     let imports = module.items.iter().any(|item| match item {
         Item::Use { path, .. } => is_foreign(path),
         Item::UseAll(path) => path.first().is_none_or(|name| !KNOWN.contains(&name.as_str())),
-        item => matches!(item, Item::FileModule(_)),
+        _ => false,
     });
     let calls = module
         .exprs

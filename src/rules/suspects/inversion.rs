@@ -3,7 +3,7 @@
 use super::Reading;
 use crate::ir::{ExprId, ExprKind, Module, Sym};
 use crate::model::flow::{assignments, places};
-use crate::model::{callee_name, place};
+use crate::model::{Place, callee_name, place};
 use crate::rules::draft::Draft;
 
 /// Calls that leave their operands as they are.
@@ -27,7 +27,9 @@ pub fn check(reading: &Reading) -> Vec<Draft> {
 
 fn is_wasted(module: &Module, call: ExprId) -> Option<bool> {
     let matrix = match (module.kind(call), callee_name(module, call)?.as_str()) {
-        (ExprKind::Call { args, .. } | ExprKind::Method { args, .. }, "inv" | "pinv") => {
+        (ExprKind::Call { args, .. } | ExprKind::Method { args, .. }, "inv" | "pinv")
+            if module.body.is_some() =>
+        {
             args.first()?.value()
         }
         (ExprKind::Method { receiver, .. }, "try_inverse") => *receiver,
@@ -48,9 +50,16 @@ fn is_wasted(module: &Module, call: ExprId) -> Option<bool> {
     let roots: Vec<Sym> = read.iter().filter_map(|(_, place)| place.first().copied()).collect();
     let is_shared = read.iter().any(|(id, _)| !matches!(module.kind(*id), ExprKind::Local { .. }));
     let touches = |id: ExprId| places(module, id).iter().any(|(_, place)| roots.contains(&place[0]));
+    let subscripts: Vec<Place> = module
+        .descendants(matrix)
+        .into_iter()
+        .filter_map(|id| place(module, id))
+        .filter(|place| place.len() == 1 && place[0] != "self")
+        .collect();
     let is_read = |target: ExprId| {
         place(module, target).is_none_or(|written| {
-            read.iter().any(|(_, place)| place.iter().zip(&written).all(|(a, b)| a == b))
+            subscripts.contains(&written)
+                || read.iter().any(|(_, place)| place.iter().zip(&written).all(|(a, b)| a == b))
         })
     };
     let may_change = |id: ExprId| {

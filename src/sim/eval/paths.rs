@@ -340,7 +340,8 @@ impl<'p> Machine<'p> {
                     .then_some(Meaning::Variant(*module, *class, name))
             }
             Meaning::Library(path) => {
-                let look_up = || exported(&dotted(path), &name).map(|path| path.split('.').map(Sym::from).collect());
+                let look_up =
+                    || exported(&dotted(path), &name).map(|path| path.split('.').map(Sym::from).collect());
                 let known = self.names.declarations.exports.entry([&path[..], &[name]].concat());
                 known.or_insert_with(look_up).clone().map(Meaning::Library)
             }

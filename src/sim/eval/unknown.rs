@@ -11,6 +11,8 @@ use std::rc::Rc;
 pub(super) const LENGTH: usize = 3;
 /// An unknown count of steps, which is enough for a step to be recognised.
 const STEPS: i64 = 12;
+/// An unknown side of a grid, which is enough for a stencil to show its waves.
+const CELLS: i64 = 16;
 /// Names stop growing here, however long a chain of attributes is followed.
 const LONGEST_NAME: usize = 80;
 /// Older parts are forgotten beyond this many.
@@ -38,10 +40,12 @@ fn count_named(word: &str) -> Option<i64> {
     if word == "nt" || ["steps", "iterations", "iters", "frames"].iter().any(|end| word.ends_with(end)) {
         return Some(STEPS);
     }
-    let is_count =
-        matches!(word.as_str(), "n" | "nx" | "ny" | "nz" | "dim" | "ndim" | "len" | "rows" | "cols")
-            || ["n_", "num"].iter().any(|start| word.starts_with(start))
-            || word.ends_with("count");
+    if matches!(word.as_str(), "nx" | "n_x" | "ny" | "n_y") {
+        return Some(CELLS);
+    }
+    let is_count = matches!(word.as_str(), "n" | "nz" | "dim" | "ndim" | "len" | "rows" | "cols")
+        || ["n_", "num"].iter().any(|start| word.starts_with(start))
+        || word.ends_with("count");
     is_count.then_some(LENGTH as i64)
 }
 

@@ -122,10 +122,9 @@ impl Machine<'_> {
                 return;
             }
             Value::Object(object) => (object.values(), true),
-            Value::Dict(dict) => (
-                dict.entries.borrow().values().take(most).map(|(_, value)| value.clone()).collect(),
-                true,
-            ),
+            Value::Dict(dict) => {
+                (dict.entries.borrow().values().take(most).map(|(_, value)| value.clone()).collect(), true)
+            }
             Value::Ref(place) => (self.load(place).into_iter().collect(), true),
             Value::Native(native) => {
                 let numbers = native.tensor().map(|tensor| tensor.data).unwrap_or_default();

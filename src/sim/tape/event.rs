@@ -22,6 +22,8 @@ pub struct Event {
     pub site: Site,
     /// The innermost loop that was running.
     pub in_loop: Option<Site>,
+    /// Where that run of the loop began.
+    pub loop_start: NodeId,
     pub kind: EventKind,
 }
 

@@ -47,6 +47,8 @@ bitflags::bitflags! {
         const TRUNCATED = 32;
         /// Arithmetic too large to record. A replay cannot redo it for another timestep.
         const UNRECORDED = 64;
+/// How far the mouse moved in a frame, which is no rate.
+const DISPLACEMENT = 128;
     }
 }
 
@@ -153,6 +155,12 @@ impl Tape {
         self.leaf(Op::Assumed, value, note, Origin::ASSUMED)
     }
 
+    /// A made-up distance that the mouse moved in this frame.
+    pub fn displacement(&mut self, value: f64) -> Num {
+        let note = self.note("the mouse's motion");
+        self.leaf(Op::Assumed, value, note, Origin::ASSUMED | Origin::DISPLACEMENT)
+    }
+
     /// A stand-in for the result of unmodelled code, named by `what`, such as "scipy.special.jv".
     pub fn opaque(&mut self, value: f64, what: &str) -> Num {
         let note = self.note(what);
@@ -222,7 +230,8 @@ impl Tape {
         const KEPT: usize = 20_000;
         if self.is_recording() && self.events.len() < KEPT {
             let (at, in_loop) = (self.position(), self.open.last().map(|open| open.run.site));
-            self.events.push(Event { at, site: self.site, in_loop, kind });
+            let loop_start = self.open.last().and_then(|open| open.run.starts.first().copied()).unwrap_or(0);
+            self.events.push(Event { at, site: self.site, in_loop, loop_start, kind });
         }
     }
 

@@ -39,14 +39,14 @@ impl Effort {
         let bytes: usize = program.modules.iter().map(|module| module.source.text.len()).sum();
         let shares = crowd.max(program.modules.len()).max(1).isqrt() as u64;
         let start = START * program.modules.len() as u64;
-        if crowd == 0 && bytes <= LARGE || std::env::var_os("XOFF").is_some() { //TEMP
+        if crowd == 0 && bytes <= LARGE {
             let (options, allowance) = (options.clone(), ALLOWANCE / shares);
-            return Self { options, allowance, least: if bytes > LARGE {Promise::Strong} else {Promise::Fair}, is_large: false, start };
+            return Self { options, allowance, least: Promise::Fair, is_large: false, start };
         }
-        let allowance = knob("XA", LARGE_ALLOWANCE) / shares;
+        let allowance = LARGE_ALLOWANCE / shares;
         let options = RunOptions {
-            work_budget: options.work_budget.min((2 * allowance).max(knob("XS", SHORTEST_RUN))),
-            loop_budget: options.loop_budget / knob("XB", BRIEFER),
+            work_budget: options.work_budget.min((2 * allowance).max(SHORTEST_RUN)),
+            loop_budget: options.loop_budget / BRIEFER,
             ..options.clone()
         };
         Self { options, allowance, least: Promise::Strong, is_large: true, start }
@@ -61,8 +61,3 @@ impl Effort {
         self.start + tape.work + PROBING * tape.nodes.len() as u64
     }
 }
-pub fn knob(n: &str, d: u64) -> u64 { std::env::var(n).ok().and_then(|v| v.parse().ok()).unwrap_or(d) } //TEMP
-pub struct T(pub String, u64); //TEMP
-fn cpu() -> u64 { std::fs::read_to_string("/proc/thread-self/schedstat").unwrap().split(' ').next().unwrap().parse().unwrap() } //TEMP
-impl T { pub fn new(s: String) -> Self { Self(s, cpu()) } } //TEMP
-impl Drop for T { fn drop(&mut self) { eprintln!("T {} {}", (cpu() - self.1) / 1000000, self.0) } } //TEMP

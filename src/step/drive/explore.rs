@@ -20,9 +20,15 @@ const MOST_DRIVERS: usize = 3;
 /// How many callers up a harness may start.
 const MOST_CALLERS: usize = 3;
 
+/// The most by which a run is lengthened.
+const LONGEST: f64 = 10.0;
+
+/// Takes each run, and may answer how many times as long it would have to be to show something new.
+pub type Visit<'a> = &'a mut dyn FnMut(Run) -> Option<f64>;
+
 /// Makes the runs that exercise the likely steps of the `focus` modules, one at a time.
 /// `crowd` is the number of programs that the project had to be divided into, or 0 if it is whole.
-pub fn explore(program: &Program, focus: &[ModuleId], crowd: usize, options: &RunOptions, visit: &mut dyn FnMut(Run)) {
+pub fn explore(program: &Program, focus: &[ModuleId], crowd: usize, options: &RunOptions, visit: Visit) {
     let (model, effort) = (Model::new(program), Effort::new(program, crowd, options));
     let mut explorer = Explorer {
         model: &model,
@@ -35,7 +41,6 @@ pub fn explore(program: &Program, focus: &[ModuleId], crowd: usize, options: &Ru
     };
     let mut nominees = model.nominees(focus);
     nominees.sort_by_key(|(id, nominee)| (id.module, Reverse(nominee.promise)));
-    for (id, n) in nominees.iter().filter(|n| n.1.promise == crate::model::Promise::Strong) { let m = program.module(id.module); eprintln!("N {} {} {:?}", m.source.path.display(), model.routine(*id).name, n.updates.iter().take(3).map(|s| m.source.text[s.start as usize..s.end as usize].chars().take(70).collect::<String>()).collect::<Vec<_>>()); } //TEMP
     let by_drivers: Vec<_> = nominees.iter().map(|(id, nominee)| explorer.drive(*id, nominee)).collect();
     explorer.bills.clear();
     for ((id, nominee), is_settled) in nominees.iter().zip(by_drivers) {
@@ -90,13 +95,17 @@ fn only_defines(model: &Model, id: RoutineId) -> bool {
     let module = model.program.module(id.module);
     let acts = |expr| match module.kind(expr) {
         ExprKind::For { .. } | ExprKind::While { .. } => true,
-        ExprKind::Global(name) => *name == "__name__" && module.parent(expr).is_some_and(|test| matches!(module.kind(test), ExprKind::Compare(..))),
+        ExprKind::Global(name) => {
+            *name == "__name__"
+                && module.parent(expr).is_some_and(|test| matches!(module.kind(test), ExprKind::Compare(..)))
+        }
         ExprKind::Call { .. } | ExprKind::Method { .. } => {
             module.parent(expr).is_some_and(|parent| matches!(module.kind(parent), ExprKind::Block(_)))
         }
         _ => false,
     };
-    model.routine(id).is_top_level && !module.descendants(module.function(id.function).body).into_iter().any(acts)
+    model.routine(id).is_top_level
+        && !module.descendants(module.function(id.function).body).into_iter().any(acts)
 }
 
 /// What one module's nominees have asked for. A shared run costs each module that asks the same.
@@ -110,7 +119,7 @@ struct Bill {
 struct Explorer<'a> {
     model: &'a Model<'a>,
     effort: &'a Effort,
-    visit: &'a mut dyn FnMut(Run),
+    visit: Visit<'a>,
     done: FxHashMap<Entry, Record>,
     plans: FxHashMap<(RoutineId, Style), Plan>,
     bills: FxHashMap<ModuleId, Bill>,
@@ -164,7 +173,10 @@ impl Explorer<'_> {
         if is_new && bill.total >= effort.allowance {
             return false;
         }
-        let plan = self.plans.entry((way, style)).or_insert_with(|| Harness::plan(model, way, style, &effort.options));
+        let plan = self
+            .plans
+            .entry((way, style))
+            .or_insert_with(|| Harness::plan(model, way, style, &effort.options));
         let (entry, is_clear) = (Entry::Harness(plan.harness.clone()), !plan.harness.is_clouded);
         let is_reached = plan.expected.includes(model.program, id.module, nominee);
         let cost = if bill.trials.insert((way, style)) { effort.of_trial(plan.work) } else { 0 };
@@ -201,7 +213,14 @@ impl Explorer<'_> {
         let executed = if is_whole { Coverage::executed(&first.tape, 0) } else { Coverage::default() };
         let mut record = Record { stepped: vec![coverage], executed, cost };
         let again = reads_input && !first.options.keys_pressed;
-        (self.visit)(first);
+        let options = first.options.clone();
+        let may_grow = !first.from_harness && !self.effort.is_large;
+        if let Some(factor) = (self.visit)(first).filter(|&factor| may_grow && factor < LONGEST) {
+            let loop_budget = (options.loop_budget as f64 * (1.1 * factor + 0.5)) as u64;
+            let longer = run_with(self.model, entry, RunOptions { loop_budget, ..options });
+            record.cost += self.effort.of_run(&longer.tape);
+            (self.visit)(longer);
+        }
         if again {
             let second = run_with(self.model, entry, pressed);
             record.cost += self.effort.of_run(&second.tape);

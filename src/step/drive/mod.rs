@@ -2,7 +2,6 @@
 
 mod coverage;
 mod effort;
-pub use effort::{T,knob}; //TEMP
 mod explore;
 mod harness;
 mod shrink;
@@ -47,7 +46,6 @@ pub fn run(program: &Program, entry: &Entry, options: RunOptions) -> Run {
 }
 
 fn run_with(model: &Model, entry: &Entry, options: RunOptions) -> Run {
-    let _t = T::new("run".into()); //TEMP
     let mut machine = Machine::new(model.program, options.clone());
     let stop = start(&mut machine, model, entry).err();
     let mut tape = machine.finish();

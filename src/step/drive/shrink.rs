@@ -124,7 +124,13 @@ impl Counts {
         }
     }
 
-    fn sized_arguments(&self, program: &Program, callee: crate::ir::Sym, args: &[Arg], sizes: &mut Vec<ExprId>) {
+    fn sized_arguments(
+        &self,
+        program: &Program,
+        callee: crate::ir::Sym,
+        args: &[Arg],
+        sizes: &mut Vec<ExprId>,
+    ) {
         if SIZED.contains(&callee.as_str()) {
             let bounds = if matches!(callee.as_str(), "linspace" | "normal" | "uniform") { 2 } else { 0 };
             let is_size = |&(index, arg): &(usize, &Arg)| index >= bounds || matches!(arg, Arg::Named(..));

@@ -10,7 +10,10 @@ fn runs(language: Language, text: &str) -> Vec<Run> {
     let module = Arc::new(crate::lower::lower(source).module);
     let program = Program { modules: vec![module], paths: vec![vec!["code".into()]] };
     let mut runs = Vec::new();
-    explore(&program, &[ModuleId(0)], 0, &RunOptions::default(), &mut |run| runs.push(run));
+    explore(&program, &[ModuleId(0)], 0, &RunOptions::default(), &mut |run| {
+        runs.push(run);
+        None
+    });
     runs
 }
 

@@ -25,3 +25,10 @@ pub fn pointer(m: &mut Machine) -> [Num; 2] {
     m.tape.event(EventKind::InputRead);
     [310.0, 230.0].map(|at| m.tape.assumed(at, "the mouse position"))
 }
+
+/// How far the mouse moved in this frame. It rests, as the keys do, unless the run says otherwise.
+pub fn motion(m: &mut Machine) -> [Num; 2] {
+    m.tape.event(EventKind::InputRead);
+    let moves = m.options.keys_pressed;
+    [3.0, 2.0].map(|pixels| if moves { m.tape.displacement(pixels) } else { Num::constant(0.0) })
+}

@@ -64,6 +64,10 @@ pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
         name if name.starts_with("is_") => input::read(m, false),
         "get_last_key_pressed" | "get_char_pressed" => m.option(None),
         "mouse_position" => Value::tuple(input::pointer(m).map(|at| single(m, at)).into()),
+        "mouse_delta_position" => {
+            let delta = input::motion(m);
+            crate::sim::library::vectors::vector(m, "glam.Vec2", &delta)
+        }
         "mouse_wheel" => Value::tuple(vec![single(m, Num::constant(0.0)); 2]),
         "gen_range" => random_between(m, argument(args, 0)?, argument(args, 1)?)?,
         "srand" => Value::Unit,

@@ -15,6 +15,7 @@ pub fn call(m: &mut Machine, path: &Path, call: &Call) -> Answer {
     }
     match (path.root, path.module, path.owner) {
         (_, _, "Duration" | "Instant" | "SystemTime") => time::function(m, path.owner, call),
+        ("js_sys", _, "Math") if call.name == "random" => random::unit_float(m),
         (root, _, _) if root.contains("rand") => random::function(m, path, call),
         ("num" | "num_traits", _, _) => numeric(m, call),
         ("itertools", _, _) | (_, _, "iter") => iterator::function(m, call),

@@ -86,6 +86,7 @@ fn is_modelled(root: &str, owner: &str) -> bool {
     let roots = ["std", "core", "alloc", "rayon", "itertools", "num", "num_traits", "fastrand", "smallvec"];
     roots.contains(&root)
         || root.starts_with("rand")
+        || root == "js_sys"
         || matches!(root, "parking_lot" | "once_cell")
         || owner.ends_with("HashMap")
         || owner.ends_with("HashSet")

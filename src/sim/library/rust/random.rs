@@ -166,3 +166,8 @@ impl Native for Generator {
         generate(m, &Call { name: name.as_str(), args }).transpose()
     }
 }
+
+/// JavaScript's `Math.random()`.
+pub fn unit_float(m: &mut Machine) -> Answer {
+    Ok(Some(Value::Float(Num { width: crate::ir::Width::F64, ..unit(m) })))
+}

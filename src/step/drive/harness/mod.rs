@@ -67,9 +67,8 @@ pub struct Plan {
 }
 
 impl Harness {
-    /// Makes the trial. 
+    /// Makes the trial.
     pub fn plan(model: &Model, routine: RoutineId, style: Style, options: &RunOptions) -> Plan {
-        let _t = super::T::new("trial".into()); //TEMP
         let mut harness = Self { routine, style, timestep: None, calls: TRIAL_CALLS, is_clouded: false };
         let brief = RunOptions {
             work_budget: TRIAL_WORK.min(options.work_budget / 2),
@@ -81,7 +80,9 @@ impl Harness {
         // A trial that fails midway has still shown what it has shown.
         harness.drive(&mut machine, model, &mut starts).ok();
         let tape = machine.finish();
-        let Some(&first) = starts.first() else { return Plan { harness, expected: Coverage::default(), work: tape.work } };
+        let Some(&first) = starts.first() else {
+            return Plan { harness, expected: Coverage::default(), work: tape.work };
+        };
         harness.timestep = timestep::find(&tape, first).and_then(|leaf| timestep::made_up_name(&tape, leaf));
         harness.is_clouded = numbers::is_clouded(&tape, first);
 

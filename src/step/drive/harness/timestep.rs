@@ -2,6 +2,7 @@
 
 use crate::ir::Site;
 use crate::sim::tape::{NodeId, Op, Tape};
+use crate::step::names::Hint;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -40,7 +41,14 @@ pub fn find(tape: &Tape, start: NodeId) -> Option<NodeId> {
     }
     // Among equals, a timestep is likelier to be a plain parameter, and to come late in the list.
     let is_plain = |id| made_up_name(tape, id).is_some_and(|name| !name.contains(['.', '[']));
-    scaled.into_iter().max_by_key(|(id, sites)| (sites.len(), is_plain(*id), *id)).map(|(id, _)| id)
+    let is_named = |id| {
+        made_up_name(tape, id)
+            .is_some_and(|name| name.rsplit('.').next().is_some_and(|last| Hint::Timestep.fits(last)))
+    };
+    scaled
+        .into_iter()
+        .max_by_key(|(id, sites)| (sites.len(), is_named(*id), is_plain(*id), *id))
+        .map(|(id, _)| id)
 }
 
 /// The coefficients of a test equation are named after its call.

@@ -154,7 +154,11 @@ pub fn count(module: &Module, root: Option<ExprId>, name: Sym) -> Option<Count> 
                 _ => false,
             }
         };
-        let mut indexes = false;
+        // A loop that does nothing but append builds the items.
+        let appends = |id: &ExprId| {
+            callee_name(module, module.peel(*id)).is_some_and(|name| name == "push" || name == "append")
+        };
+        let mut indexes = matches!(module.kind(*body), ExprKind::Block(all) if all.iter().filter(|id| !matches!(module.kind(**id), ExprKind::Unit)).count() == 1 && all.iter().any(appends));
         target.each_expr(&mut |variable| {
             let Some(variable) = place(module, variable).and_then(|place| place.first().copied()) else {
                 return;

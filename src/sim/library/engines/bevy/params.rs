@@ -8,7 +8,7 @@ use super::type_parts;
 use super::world::World;
 use crate::ir::{ClassId, CompareOp, ModuleId, Sym, Type, Width};
 use crate::sim::library::vectors;
-use crate::sim::tape::{EventKind, Num};
+use crate::sim::tape::Num;
 use crate::sim::value::{Args, Doubt, Native, Value};
 use crate::sim::{Machine, Outcome};
 use std::cell::Cell;
@@ -141,9 +141,8 @@ pub fn resource(m: &mut Machine, ty: &Type, mutable: bool) -> Outcome {
 }
 
 fn mouse_motion(m: &mut Machine) -> Outcome {
-    m.tape.event(EventKind::InputRead);
     let motion = Value::unknown("the mouse's motion", Doubt::Input);
-    let delta = [3.0, 2.0].map(|pixels| m.tape.assumed(pixels, "the mouse's motion"));
+    let delta = input::motion(m);
     let delta = vectors::vector(m, "glam.Vec2", &delta);
     m.set_attr(&motion, "delta".into(), delta).map(|()| motion)
 }
