@@ -44,8 +44,8 @@ pub struct Line {
 impl Line {
     pub fn new(module: &Module, target: Option<ExprId>, value: ExprId) -> Self {
         let mut line = Self { value, leaves: Vec::new(), shape: Vec::new() };
-        target.into_iter().for_each(|target| line.read(module, target, true));
-        line.read(module, value, false);
+        target.into_iter().for_each(|target| line.read(module, target, true, |_| true));
+        line.read(module, value, false, |_| true);
         line
     }
 
@@ -77,6 +77,36 @@ impl Line {
         }
     }
 
+    /// The line without its signs, and without the one term of a sum that `is_constant`, as gravity
+    /// is. The flag says whether there was such a term.
+    pub fn without_constant(&self, module: &Module, is_constant: impl Fn(ExprId) -> bool) -> (Self, bool) {
+        let is_sum =
+            |id: ExprId| matches!(module.kind(id), ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..));
+        let parts = module.descendants(self.value);
+        let is_term = |&id: &ExprId| {
+            module.peel(id) == id
+                && holder(module, id).is_some_and(|sum| {
+                    is_sum(sum) && parts.contains(&sum) && subscripted(module, sum).is_none()
+                })
+        };
+        let term = parts.iter().copied().filter(is_term).find(|&id| !is_sum(id) && is_constant(id));
+        let dropped: Vec<ExprId> = term
+            .iter()
+            .flat_map(|&id| module.descendants(id))
+            .chain(term.and_then(|id| holder(module, id)))
+            .collect();
+        let is_kept = |id: ExprId| {
+            !dropped.contains(&id) && !matches!(module.kind(id), ExprKind::Unary(UnaryOp::Neg, _))
+        };
+        let mut line = Self {
+            value: self.value,
+            leaves: self.leaves.iter().filter(|leaf| leaf.is_target).copied().collect(),
+            shape: Vec::new(),
+        };
+        line.read(module, self.value, false, is_kept);
+        (line, term.is_some())
+    }
+
     pub fn has_shape_of(&self, other: &Self) -> bool {
         self.shape.len() < MOST_PARTS && self.shape == other.shape && self.leaves.len() == other.leaves.len()
     }
@@ -87,8 +117,8 @@ impl Line {
         pairs.filter(|(a, b)| a != b).collect()
     }
 
-    fn read(&mut self, module: &Module, root: ExprId, is_target: bool) {
-        let parts = module.descendants(root).into_iter().filter(|&id| module.peel(id) == id);
+    fn read(&mut self, module: &Module, root: ExprId, is_target: bool, is_kept: impl Fn(ExprId) -> bool) {
+        let parts = module.descendants(root).into_iter().filter(|&id| module.peel(id) == id && is_kept(id));
         for at in parts.take(MOST_PARTS) {
             let kind = module.kind(at);
             self.leaves.extend(token(module, at).map(|token| Leaf { at, token, is_target }));

@@ -42,7 +42,8 @@ pub fn nominate(module: &Module, routine: &Routine) -> Option<Nominee> {
     let mut exprs = Vec::new();
     let mut has_arithmetic = false;
     walk(module, routine, &mut |id, around| {
-        has_arithmetic |= is_arithmetic(module, id);
+        has_arithmetic |= is_arithmetic(module, id)
+            || around.is_some() && callee_name(module, id).is_some_and(|name| is_own(module, name));
         exprs.push((id, around));
     });
     if !has_arithmetic {
@@ -75,6 +76,10 @@ impl Nominee {
         self.updates.push(update);
         self.promise = self.promise.max(promise);
     }
+}
+
+fn is_own(module: &Module, name: crate::ir::Sym) -> bool {
+    module.functions.len() < 40 && module.functions.iter().any(|function| function.name == name)
 }
 
 fn is_arithmetic(module: &Module, id: ExprId) -> bool {
@@ -251,6 +256,9 @@ impl Reader<'_> {
             self.record(id, target, step.increment.clone(), true, in_loop);
         } else if has(&value.reads) && (value.scales || value.adds) {
             self.record(id, target, value.clone(), value.adds && has(&value.terms), in_loop);
+        } else if in_loop && has(&value.reads) && value.is_rich && is_variable {
+            // `state = advance(state)`.
+            self.nominee.add(module.expr(id).span, Promise::Slight);
         } else if !is_variable {
             // A stencil writes one buffer from another, and they swap later.
             let own =

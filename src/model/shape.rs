@@ -277,6 +277,14 @@ impl Shapes<'_> {
         let (a, b) = (self.within(left, depth), self.within(right, depth));
         // Rust does not mix integers with floats, so there one integer makes both so.
         let is_typed = self.module.body.is_none();
+        let is_built = |id| matches!(self.module.kind(id), ExprKind::Comprehension { .. });
+        if op == BinaryOp::Add
+            && (is_collection(left) && !b.discrete && (is_built(right) || b.scales)
+                || is_collection(right) && (is_built(left) || a.scales))
+        {
+            // A row of computed cells between its two boundary values.
+            return Shape { discrete: false, ..a.with(b) };
+        }
         let is_discrete = if is_typed { a.discrete || b.discrete } else { a.discrete && b.discrete };
         if (is_discrete && op != BinaryOp::TrueDiv) || is_collection(left) || is_collection(right) {
             return Shape::discrete();

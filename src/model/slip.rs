@@ -70,7 +70,26 @@ impl<'m> Siblings<'m> {
             .iter()
             .flat_map(|lines| lines.windows(3))
             .filter_map(|lines| self.odd_subscript(lines));
-        odd.chain(self.pairs().filter_map(|(a, b)| self.left_over(a, b))).collect()
+        let beside_gravity = self
+            .groups
+            .iter()
+            .flat_map(|lines| lines.windows(2))
+            .filter_map(|pair| self.beside_a_constant(pair));
+        odd.chain(self.pairs().filter_map(|(a, b)| self.left_over(a, b))).chain(beside_gravity).collect()
+    }
+
+    /// Two statements of which only the second has a constant term: `ax = -c * vx; ay = -c * vx - g`.
+    fn beside_a_constant(&self, pair: &[Line]) -> Option<Slip> {
+        let is_constant = |id: ExprId| {
+            let leaves = Line::new(self.module, None, id).leaves;
+            leaves.len() <= 4 && leaves.iter().all(|leaf| !self.is_written(leaf))
+        };
+        let [(a, false), (b, true)] =
+            [0, 1].map(|index| pair[index].without_constant(self.module, is_constant))
+        else {
+            return None;
+        };
+        (a.leaves.first()?.is_target && a.has_shape_of(&b)).then(|| self.left_over(&a, &b))?
     }
 
     fn lines_under(&mut self, id: ExprId) -> Vec<Line> {

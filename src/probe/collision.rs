@@ -185,6 +185,20 @@ fn round_windows(step: &Step, view: &View, position: usize) -> Vec<Window> {
     map.guards.iter().filter_map(window).collect()
 }
 
+/// Whether the test is made between two moves of one pass, and so more often than the pass shows.
+pub fn is_tested_in_substeps(step: &Step, position: usize, window: &Window) -> bool {
+    let (map, tape) = (&step.base.map, step.tape);
+    let (last, test) = (step.output(position), condition_of(step, window.guard));
+    let earlier = map.pass.clone().find(|&id| {
+        id < last
+            && tape.node(id).site == tape.node(last).site
+            && map.reg(id).is_some_and(|reg| map.operands(reg).any(|operand| operand == map.input(position)))
+    });
+    earlier.is_some_and(|first| {
+        (first..last).any(|id| tape.node(id).op.is_comparison() && condition_of(step, id) == test)
+    })
+}
+
 /// How far the position moved in each pass of the real run, leaving out wraps and resets.
 pub fn travel(step: &Step, position: usize, velocity: Option<usize>) -> Travel {
     let map = &step.base.map;

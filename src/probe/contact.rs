@@ -63,7 +63,11 @@ fn measure_view(flow: &Flow) -> Option<Contact> {
     let goes_on = |link: &&Link| link.two_level || sudden.get(link.velocity, link.velocity) > 0.1;
     let links: Vec<Link> = links.iter().filter(goes_on).copied().collect();
     let link = *links.iter().find(|link| link.gain * slopes.get(link.velocity, link.position) < 0.0)?;
-    let damping = links.iter().map(|link| -slopes.get(link.velocity, link.velocity)).fold(0.0, f64::max);
+    // A round wall pushes on one axis and damps another.
+    let sources = map.upstream([overlap]);
+    let others = step.links.iter().filter(|link| sources[map.input(link.position)]).filter(goes_on);
+    let damping =
+        links.iter().chain(others).map(|link| -slopes.get(link.velocity, link.velocity)).fold(0.0, f64::max);
     let frequency = (-link.gain * slopes.get(link.velocity, link.position)).sqrt();
     // A pass of several substeps holds its branches for too long to follow a bounce through it.
     let (rebound, overlap) = if step.has_substeps {

@@ -172,9 +172,15 @@ impl Search<'_> {
         .collect()
     }
 
+    /// The force may act on either end of the offset.
     fn force(&self, offset: &[Reg]) -> Option<Direction> {
+        let far_end =
+            self.is_difference(offset[0]).then(|| self.link_of(self.terms.map.insts[offset[0]].b)).flatten();
+        self.link_of(offset[0]).into_iter().chain(far_end).find_map(|link| self.force_on(link, offset))
+    }
+
+    fn force_on(&self, link: &Link, offset: &[Reg]) -> Option<Direction> {
         let (map, step) = (self.terms.map, self.flow.step);
-        let link = self.link_of(offset[0])?;
         let twin = |&reg: &Reg| {
             reg == offset[0]
                 || self.is_difference(reg)

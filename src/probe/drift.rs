@@ -66,12 +66,16 @@ pub fn measure(step: &Step) -> Option<Drift> {
 
 /// The energy here is worked out, not given. If it is the true one, a finer step keeps it better.
 fn shrinks_with_the_step(mechanics: &Mechanics, energy: &Curve, exchanged: f64) -> bool {
-    let (flow, (steps, share)) = (mechanics.flow, energy[energy.len() / 2]);
+    // Once all of the energy is gone, a finer step looks no better.
+    let early =
+        energy.iter().position(|point| point.1.abs() > 0.1).unwrap_or(usize::MAX).min(energy.len() / 2);
+    let (flow, (steps, share)) = (mechanics.flow, energy[early]);
+    let better = if share < -0.5 { 0.97 } else { 0.8 };
     let mut finer = flow.view.clone();
     finer.dt /= 2.0;
-    let points = trajectory(&Flow::new(flow.step, &finer), 2 * steps as usize, energy.len() / 2);
+    let points = trajectory(&Flow::new(flow.step, &finer), 2 * steps as usize, early.max(4));
     let fine = mechanics.energies(&points);
-    fine.last().is_some_and(|&(at, change)| at >= steps && (change / exchanged).abs() < 0.8 * share.abs())
+    fine.last().is_some_and(|&(at, change)| at >= steps && (change / exchanged).abs() < better * share.abs())
 }
 
 fn is_conservative(mechanics: &Mechanics) -> bool {

@@ -46,7 +46,32 @@ pub fn measure(step: &Step) -> Option<Outcome> {
     let moving = Mechanics::new(&flow).and_then(|mechanics| with_velocities(&mechanics));
     let rank = |outcome: &Outcome| matches!(outcome, Outcome::Forward(found) if !found.is_outweighed);
     let turning = first_order_systems(&flow).into_iter().filter_map(|slots| without_velocities(&flow, slots));
-    turning.chain(moving).max_by_key(rank)
+    let checked = |outcome: Outcome| match outcome {
+        Outcome::Forward(found) if is_held_back(step, &found) => {
+            Outcome::Forward(Pumping { is_outweighed: true, ..found })
+        }
+        other => other,
+    };
+    turning.chain(moving).map(checked).max_by_key(rank)
+}
+
+/// Whether some passes rescale the state, so that the real run does not grow as one pass predicts.
+fn is_held_back(step: &Step, found: &Pumping) -> bool {
+    let site = |node| step.tape.node(node).site;
+    let is_rescaled = |&slot: &usize| {
+        let nodes = step.history().iter().skip(1).filter_map(|row| row.get(slot).filter(|&&node| node != 0));
+        nodes.filter(|&&node| site(node) != site(step.output(slot))).count() > 1
+    };
+    let swells = |&slot: &usize| {
+        let series = step.series(slot);
+        let (early, late) = series.split_at(series.len() / 2);
+        largest(late.iter().copied()) > 1.02 * largest(early.iter().copied())
+    };
+    let slots = &found.slots[..found.slots.len().min(12)];
+    let expected = found.growth_per_step.powi(step.history().len() as i32 / 2);
+    expected > 1.1
+        && slots.iter().any(is_rescaled)
+        && 2 * slots.iter().filter(|slot| swells(slot)).count() < slots.len()
 }
 
 /// Small sets of slots that feed each other and are neither positions, velocities nor quaternions.
@@ -63,7 +88,10 @@ fn first_order_systems(flow: &Flow) -> Vec<Vec<usize>> {
         .iter()
         .filter(is_sprung)
         .for_each(|link| (included[link.position], included[link.velocity]) = (false, false));
-    quaternion::find(step).iter().flat_map(|found| found.slots).for_each(|slot| included[slot] = false);
+    // One statement may turn many quaternions, of which only a few are looked for.
+    let site = |slot: usize| step.tape.node(step.output(slot)).site;
+    let turned: Vec<_> = quaternion::find(step).iter().flat_map(|found| found.slots).map(site).collect();
+    step.slots().filter(|&slot| turned.contains(&site(slot))).for_each(|slot| included[slot] = false);
     let mutual = |(slot, row): (usize, &Row)| {
         row.iter().filter(|entry| slopes.get(entry.0, slot) != 0.0).copied().collect()
     };

@@ -42,8 +42,9 @@ fn summarise(program: &Program, tape: &Tape, all: &[(&Event, &Inversion)]) -> Op
     let is_constant =
         all.len() > 2 && same_start && all.windows(2).filter(is_same).count() * 10 >= (all.len() - 1) * 9;
     let in_one_run = || all.windows(2).filter(|pair| pair[0].0.loop_start == pair[1].0.loop_start);
-    let is_invariant =
-        only_repeats(program, around) && in_one_run().count() > 1 && in_one_run().all(|pair| is_same(&pair));
+    let is_invariant = only_repeats(program, around)
+        && in_one_run().all(|pair| is_same(&pair))
+        && in_one_run().next().is_some_and(|pair| ignores_last_pass(tape, pair[0], pair[1].1));
     Some(Inversions {
         site: event.site,
         count: all.len(),
@@ -58,6 +59,23 @@ fn summarise(program: &Program, tape: &Tape, all: &[(&Event, &Inversion)]) -> Op
     })
 }
 
+/// Whether nothing that the loop computed up to one inversion goes into the next.
+fn ignores_last_pass(tape: &Tape, (event, earlier): (&Event, &Inversion), later: &Inversion) -> bool {
+    let last = earlier.entries.iter().copied().max().unwrap_or(event.at);
+    let (mut seen, mut pending) = (rustc_hash::FxHashSet::default(), later.entries.clone());
+    while let Some(id) = pending.pop() {
+        let node = tape.node(id);
+        if id < event.loop_start || !seen.insert(id) {
+            continue;
+        }
+        if node.origin.contains(Origin::UNRECORDED) || id <= last && !node.op.is_leaf() {
+            return false;
+        }
+        pending.extend([node.a, node.b].into_iter().filter(|_| !node.op.is_leaf()));
+    }
+    true
+}
+
 /// Whether a loop has no item of its own, as a sweep over bodies does.
 fn only_repeats(program: &Program, site: Site) -> bool {
     match program.kind(site) {
@@ -69,7 +87,12 @@ fn only_repeats(program: &Program, site: Site) -> bool {
 fn is_used_once(tape: &Tape, inversion: &Inversion, until: NodeId) -> bool {
     let mut uses: FxHashMap<NodeId, u32> = inversion.entries.iter().map(|&entry| (entry, 0)).collect();
     let after = inversion.entries.iter().max().map_or(until, |last| last + 1);
-    for node in (after..until).map(|id| tape.node(id)).filter(|node| !node.op.is_leaf()) {
+    for (id, node) in (after..until).map(|id| (id, tape.node(id))).filter(|(_, node)| !node.op.is_leaf()) {
+        if node.op == Op::Neg && uses.get(&node.a) == Some(&0) {
+            uses.insert(node.a, 1);
+            uses.insert(id, 0);
+            continue;
+        }
         for operand in [node.a, node.b].into_iter().take(1 + usize::from(node.a != node.b)) {
             if let Some(count) = uses.get_mut(&operand) {
                 *count += if node.op == Op::Mul { 1 } else { 2 };

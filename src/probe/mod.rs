@@ -12,6 +12,7 @@ pub mod drift;
 pub mod euler;
 pub mod frame_rate;
 pub mod inversion;
+pub mod launch;
 mod mechanics;
 pub mod momentum;
 pub mod nan;

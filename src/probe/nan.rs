@@ -43,7 +43,12 @@ fn length_in(tape: &Tape, id: NodeId, depth: u32) -> Option<NodeId> {
     let node = tape.node(id);
     match node.op {
         Op::Hypot => Some(id),
-        Op::Sqrt if is_sum_of_squares(tape, node.a, 6) => Some(id),
+        Op::Sqrt
+            if is_sum_of_squares(tape, node.a, 6)
+                || node.value == 0.0 && tape.node(node.a).op == Op::Constant =>
+        {
+            Some(id)
+        }
         Op::Pow if is_sum_of_squares(tape, node.a, 6) && tape.node(node.a).op == Op::Add => Some(id),
         Op::Pow | Op::Convert if depth > 0 => length_in(tape, node.a, depth - 1),
         Op::Mul if depth > 0 => {

@@ -38,7 +38,16 @@ pub fn in_drift(step: &Step) -> Option<SecondOrder> {
     let measure = |link: &Link| {
         let kicks = order::stages(&terms, link.velocity);
         let added = terms.of(terms.map.outputs[link.position], link.position);
-        let term = added.iter().filter(|term| term.power == 2.0).min_by_key(|term| term.nearest_sum)?;
+        // In `x + dt * (v + a * dt)` the bracket passes for the velocity.
+        let is_even = matches!(kicks[..], [old, new] if close(terms.value(&old), terms.value(&new), 1e-2));
+        let nested = added.iter().find(|term| {
+            is_even
+                && term.power == 1.0
+                && terms.map.slot_at(term.atom).is_none()
+                && term.atom != terms.map.outputs[link.velocity]
+        });
+        let term =
+            added.iter().filter(|term| term.power == 2.0).min_by_key(|term| term.nearest_sum).or(nested)?;
         let is_averaged = kicks.len() == 2 && order::differ(&flow, &terms, &kicks);
         let share = second_order_share(&flow, &terms, link).filter(|_| is_averaged)?;
         let node = |reg: Reg| terms.map.insts[reg].node;

@@ -202,11 +202,35 @@ impl<'f> Search<'f> {
         };
         let is_lone_half = kicks.len() == 2 && kicks.iter().any(is_twin) && !kicks.iter().any(is_partner);
         is_lone_half
+            || !is_staged && self.has_a_constant_of_its_own(term)
             || !kicks.iter().any(is_plain)
             || !is_staged
                 && !kicks.iter().any(is_partner)
                 && self.is_proportional_to_velocity(term)
                 && self.terms.versions[term.atom].is_none()
+    }
+
+    /// Whether a named number in a steady term has no effect of first order anywhere in the step.
+    fn has_a_constant_of_its_own(&self, term: &Term) -> bool {
+        let (map, step, view) = (self.terms.map, self.flow.step, self.flow.view);
+        let (sources, timing) = (map.upstream([term.atom]), map.upstream(view.clock.iter().copied()));
+        let is_own = |&reg: &Reg| {
+            sources[reg]
+                && !timing[reg]
+                && map.insts[reg].op.is_leaf()
+                && step.names.first(map.insts[reg].node).is_some()
+        };
+        let longer = view
+            .evaluate(&self.flow.settled(&self.terms.point, 2.0 * self.terms.step), 2.0 * self.terms.step);
+        let only_in_square = |reg: Reg| {
+            let [small, doubled] =
+                [&self.terms.values, &longer].map(|values| map.result(&map.tangent(values, &[(reg, 1.0)])));
+            small
+                .iter()
+                .zip(doubled)
+                .all(|(&small, doubled)| crate::step::numeric::power(small, doubled) >= 2.0)
+        };
+        !map.is_varying(term.atom) && (0..map.inputs.start).filter(is_own).take(4).any(only_in_square)
     }
 
     fn is_same_force(&self, a: &Term, b: &Term) -> bool {

@@ -266,7 +266,10 @@ fn dt_varies(step: &Step) -> bool {
         let node = PassIndex::new(step.tape, carried::pass(step.run, index)).operand(step.tape, anchor)?;
         Some(step.tape.node(node).value)
     };
-    let values: Vec<f64> = (0..step.run.starts.len().min(5)).filter_map(value_in).collect();
+    // The last step may be cut short to land on the end of the run.
+    let passes = step.run.starts.len();
+    let later = (5..passes.saturating_sub(3)).step_by((passes / 24) | 1);
+    let values: Vec<f64> = (0..passes.min(5)).chain(later).filter_map(value_in).collect();
     step.tape.origin(timestep.node).contains(Origin::CLOCK)
         || values.windows(2).any(|pair| !close(pair[0], pair[1], 1e-7))
 }

@@ -16,6 +16,11 @@ pub struct Footing {
 }
 
 impl Footing {
+    /// Whether a made-up equation stands in for a callback.
+    pub fn has_test_equation(&self) -> bool {
+        self.assumed.iter().any(|(name, _)| name.contains('('))
+    }
+
     /// What the nodes `roots` were computed from.
     pub fn of(tape: &Tape, roots: impl IntoIterator<Item = NodeId>) -> Self {
         const DOUBTFUL: Origin = Origin::ASSUMED.union(Origin::OPAQUE);

@@ -28,6 +28,7 @@ pub use view::View;
 use crate::ir::Program;
 use crate::sim::tape::{LoopRun, NodeId, Tape};
 use names::Names;
+use numeric::close;
 use rustc_hash::FxHashSet;
 use std::cell::OnceCell;
 
@@ -81,7 +82,7 @@ impl Step<'_> {
             // An optimiser's momentum fades by a fixed factor. A body keeps its velocity.
             let coasts = || {
                 self.dt() <= 0.05
-                    && numeric::close(self.limit.constant(link.velocity, link.velocity), 1.0, 1e-6)
+                    && close(self.limit.constant(link.velocity, link.velocity), 1.0, 1e-6)
                     && self.has_named_timestep()
             };
             link.two_level || link.power == 1.0 && (pushed() || self.is_stopped(link.velocity) || coasts())
@@ -92,9 +93,9 @@ impl Step<'_> {
                 && (timestep.is_declared
                     || !self.tape.origin(timestep.node).contains(crate::sim::tape::Origin::ASSUMED))
         };
-        self.timestep
-            .as_ref()
-            .is_some_and(|timestep| is_time(timestep) || self.links.iter().any(scales_two_rates))
+        self.timestep.as_ref().is_some_and(|timestep| {
+            is_time(timestep) || self.links.iter().any(scales_two_rates) || self.circles(timestep)
+        })
     }
 
     /// The slots that the equations of motion advance.
@@ -111,6 +112,23 @@ impl Step<'_> {
 
     pub fn flow(&self) -> Flow<'_> {
         Flow::new(self, &self.base)
+    }
+
+    /// Whether two slots feed each other with opposite signs, as no descent along a gradient does.
+    fn circles(&self, timestep: &Timestep) -> bool {
+        let limit = &self.limit;
+        let turns = |slot: usize| {
+            let opposes = |&(other, _): &(usize, f64)| {
+                limit.power(slot, other) == 1.0 && limit.rate(slot, other) * limit.rate(other, slot) < 0.0
+            };
+            close(limit.constant(slot, slot), 1.0, 1e-6) && limit.small.rows[slot].iter().any(opposes)
+        };
+        let is_own = self.tape.origin(timestep.node).is_empty() && self.has_named_timestep();
+        is_own
+            && timestep.value <= 0.25
+            && self.roles.len() <= 12
+            && self.drivers.is_empty()
+            && self.slots().filter(|&slot| turns(slot)).count() >= 2
     }
 
     fn has_named_timestep(&self) -> bool {

@@ -51,6 +51,14 @@ impl<'m> Terms<'m> {
         let fades = |reg: Reg| {
             !map.is_varying(reg) && values[reg] != doubled[reg] && (values[reg] - 1.0).abs() < 1e-2
         };
+        // In units of frames, a position moves by a velocity that no timestep scales.
+        let placed: rustc_hash::FxHashMap<Reg, usize> = flow
+            .step
+            .links
+            .iter()
+            .filter(|link| link.power == 0.0)
+            .map(|link| (map.outputs[link.position], link.position))
+            .collect();
         let mut versions = vec![None; map.len()];
         for reg in map.inputs.start..map.len() {
             let inst = map.insts[reg];
@@ -61,7 +69,8 @@ impl<'m> Terms<'m> {
                 Op::Mul if fades(inst.a) => versions[inst.b],
                 Op::Convert => versions[inst.a],
                 _ => map.slot_at(reg),
-            };
+            }
+            .or_else(|| placed.get(&reg).copied());
         }
         Self { map, point, step, values, powers, versions, clock: &view.clock, roles: &flow.step.roles }
     }

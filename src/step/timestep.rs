@@ -183,7 +183,10 @@ impl<'a> Search<'a> {
     fn evidence(&self, reg: Reg, stopped: &[usize], loop_start: NodeId) -> (f64, bool) {
         let (node, value) = (self.map.insts[reg].node, self.map.recorded[reg]);
         let is_clock = self.tape.origin(node).contains(Origin::CLOCK) && !self.map.is_varying(reg);
-        let is_sum = (stopped.len() > 1 || self.map.recorded[reg] < 1.0)
+        // What a body at a steady speed adds to its position is no time.
+        let is_given = self.is_named(reg) || self.map.insts[reg].op != Op::Mul;
+        let is_sum = is_given
+            && (stopped.len() > 1 || self.map.recorded[reg] < 1.0)
             && stopped.iter().any(|&slot| close(self.result[slot] - self.state[slot], value, 1e-6));
         let inst = self.map.insts[reg];
         let is_square =
@@ -193,12 +196,14 @@ impl<'a> Search<'a> {
             (is_clock, if (1e-4..=0.25).contains(&value) { 6.0 } else { 3.0 }),
             (is_sum || self.scales_an_index(node), 4.0),
             (self.divides_a_duration(node, loop_start), 3.0),
+            (self.names.first(node).is_some_and(|name| name == "h") && value < 1.0, 0.0),
         ];
         let others = [
             (self.moves_by_a_slot(reg, stopped), 3.0),
             (self.suggests(reg, Hint::MaybeTimestep), 2.0),
             (self.is_named(reg), 1.5),
             (is_square, -3.0),
+            (value <= 0.25, 0.5),
             (self.is_named(reg) && inst.op == Op::Literal, 0.25),
         ];
         let score = times.iter().chain(&others).filter(|sign| sign.0).map(|sign| sign.1).sum();

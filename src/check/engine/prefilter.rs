@@ -17,7 +17,10 @@ pub fn may_hold_step(code: &[u8]) -> bool {
             return true;
         }
     }
-    let sums = memchr_iter(b'=', code).filter(|&at| accumulates(code, at)).take(2).count();
+    let sums = memchr_iter(b'=', code)
+        .filter(|&at| accumulates(code, at) || adds_to_itself(code, at))
+        .take(2)
+        .count();
     sums + usize::from(has_product) >= 2
         || CALLS.iter().any(|call| memmem::find(code, call.as_bytes()).is_some())
 }
@@ -66,6 +69,15 @@ fn feeds_itself(code: &[u8], at: usize) -> bool {
         .any(|word| words(equals, end).any(|other| other == word))
 }
 
+/// `x = x + dx` or `y[i + 1] = y[i] - k`, where `at` is the equals sign.
+fn adds_to_itself(code: &[u8], at: usize) -> bool {
+    let rest = &code[at + 1..code.len().min(at + REACH)];
+    let rest = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
+    let Some(sign) = memchr::memrchr2(b'+', b'-', rest) else { return false };
+    let adds_a_name = rest[sign + 1..].trim_ascii_start().first().is_some_and(u8::is_ascii_alphabetic);
+    adds_a_name && follows_operand(&rest[..sign]) && feeds_itself(code, at + 1 + sign)
+}
+
 /// `+=` or `-=` of anything but a string, a list or the 1 of a counter.
 fn accumulates(code: &[u8], at: usize) -> bool {
     at > 0
@@ -82,7 +94,14 @@ mod tests {
 
     #[test]
     fn updates_pass_whatever_their_names() {
-        for code in ["a += b * c", "q = d * q", "a += b\nb += c\n", "y = (a\n  + b\n  * c)", "v *= k"] {
+        for code in [
+            "a += b * c",
+            "q = d * q",
+            "a += b\nb += c\n",
+            "y = (a\n  + b\n  * c)",
+            "v *= k",
+            "k = a * h\nx = x + k\n",
+        ] {
             assert!(may_hold_step(code.as_bytes()), "{code}");
         }
     }

@@ -34,6 +34,9 @@ fn judge(context: &Context, step: &Step, position: usize, velocity: Option<usize
         .iter()
         .filter(|window| window.width > THINNEST * travel.largest)
         .min_by(|a, b| a.width.total_cmp(&b.width))?;
+    if collision::is_tested_in_substeps(step, position, window) {
+        return None;
+    }
     let (site, figures) = (
         step.site(window.guard),
         format!("{} a step against a window of {}", number(travel.largest), number(window.width)),

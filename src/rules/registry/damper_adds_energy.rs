@@ -27,10 +27,14 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         ),
     };
     let slots = [damper.link.velocity, damper.link.position];
+    let footing = step.footing(&damper.view, &slots);
+    if footing.has_test_equation() {
+        return Vec::new();
+    }
     let draft = Draft::new(context.program, site, message)
         .label("pushes along the motion")
         .evidence(format!("as the step goes to zero, it speeds {} up by {} of itself a second, at small and large amplitudes alike", step.slot_name(slots[0]), number(damper.rate)))
         .help(help)
         .measured("growth_rate", damper.rate);
-    vec![draft.explains(&slots).shown(&step.footing(&damper.view, &slots), Claim::AnyValues)]
+    vec![draft.explains(&slots).shown(&footing, Claim::AnyValues)]
 }

@@ -35,7 +35,7 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
 fn report(context: &Context, step: &Step, found: Pumping) -> Option<Draft> {
     let footing = step.footing(&step.base, &found.slots);
     // An integrator that takes any right-hand side is deliberate.
-    if footing.assumed.iter().any(|(name, _)| name.contains('(')) && context.run.from_harness {
+    if footing.has_test_equation() && context.run.from_harness {
         return None;
     }
     let help = match found.verlet.as_slice() {

@@ -1,12 +1,38 @@
 //! An offset between positions that is used as a unit direction.
 
 use crate::probe::direction::{self, Direction, Use};
+use crate::probe::launch::{self, Launch};
+use crate::rules::Verdict;
 use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::wording::{number, power_of};
-use crate::step::Step;
+use crate::step::{Footing, Step};
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
-    direction::find(step).iter().map(|found| judge(context, step, found)).collect()
+    let mut drafts: Vec<Draft> =
+        direction::find(step).iter().map(|found| judge(context, step, found)).collect();
+    if step.is_physical() && drafts.iter().all(|draft| draft.finding.verdict == Verdict::Refuted) {
+        drafts.extend(launch::find(step).map(|found| launched(context, step, &found)));
+    }
+    drafts
+}
+
+fn launched(context: &Context, step: &Step, found: &Launch) -> Draft {
+    let (length, offset) = (number(found.length), step.site(found.offset));
+    Draft::new(
+        context.program,
+        step.site(found.at),
+        format!("an offset of length {length} is used as a heading without being normalised"),
+    )
+    .label("also scales with the distance")
+    .related(context.program, offset, "not a unit vector")
+    .evidence(format!("the body leaves at {length} times the speed that it is given"))
+    .help("divide the offset by its length first, guarding against zero")
+    .measured("distance_exponent", 1.0)
+    .measured("intended_exponent", 0.0)
+    .measured("length", found.length)
+    .clue(offset)
+    .established()
+    .shown(&Footing::of(step.tape, [found.at]), Claim::AnyValues)
 }
 
 fn judge(context: &Context, step: &Step, found: &Direction) -> Draft {

@@ -11,6 +11,10 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     let Some(imbalance) = pair.imbalance else {
         return vec![Draft::sound(context.program, site, "action and reaction balance")];
     };
+    let footing = step.footing(&pair.view, &pair.slots);
+    if footing.has_test_equation() {
+        return Vec::new();
+    }
     let (label, help) = match imbalance {
         Imbalance::SameSign => {
             ("both bodies are pushed the same way".to_owned(), "give the second body the opposite sign")
@@ -49,5 +53,5 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         .help(help)
         .measured("momentum_error", pair.made);
     let draft = Draft { is_mild: imbalance == Imbalance::MovedEarly, ..draft };
-    vec![draft.explains(&pair.slots).shown(&step.footing(&pair.view, &pair.slots), Claim::AnyValues)]
+    vec![draft.explains(&pair.slots).shown(&footing, Claim::AnyValues)]
 }

@@ -40,7 +40,9 @@ fn is_wasted(module: &Module, call: ExprId) -> Option<bool> {
         use ExprKind::{For, If, Match, While};
         matches!(module.kind(*id), For { .. } | While { .. } | If { .. } | Match { .. })
     };
-    let around = module.ancestors(call).find(is_control)?;
+    let Some(around) = module.ancestors(call).find(is_control) else {
+        return Some(is_set_once(module, matrix) && is_called_in_a_loop(module, call)?);
+    };
     let body = match *module.kind(around) {
         ExprKind::For { body, .. } | ExprKind::While { body, .. } => body,
         _ => return None,
@@ -83,4 +85,28 @@ fn is_wasted(module: &Module, call: ExprId) -> Option<bool> {
             && !module.descendants(matrix).into_iter().any(is_impure)
             && !module.descendants(around).into_iter().any(may_change),
     )
+}
+
+/// Whether it is a global that one statement assigns, and that is otherwise only read whole.
+fn is_set_once(module: &Module, matrix: ExprId) -> bool {
+    let &ExprKind::Global(name) = module.kind(module.peel(matrix)) else { return false };
+    let all = || (0..module.exprs.len() as u32).map(ExprId);
+    let is_it = |target: ExprId| place(module, target).is_some_and(|place| place[0] == name);
+    let stores: Vec<ExprId> =
+        all().filter(|&id| assignments(module, id).iter().any(|pair| is_it(pair.0))).collect();
+    let is_handed_on = |id: ExprId| {
+        callee_name(module, id).is_some_and(|callee| !PURE.contains(&callee.as_str()))
+            && module.descendants(id).into_iter().any(is_it)
+    };
+    let is_at_top = |id: ExprId| module.parent(id) == module.body.map(|top| module.function(top).body);
+    matches!(stores[..], [only] if is_at_top(only)) && !all().any(is_handed_on)
+}
+
+fn is_called_in_a_loop(module: &Module, inside: ExprId) -> Option<bool> {
+    let body = module.ancestors(inside).last()?;
+    let name = module.functions.iter().find(|function| function.body == body)?.name;
+    let is_loop = |id: ExprId| matches!(module.kind(id), ExprKind::For { .. } | ExprKind::While { .. });
+    let mut calls =
+        (0..module.exprs.len() as u32).map(ExprId).filter(|&id| callee_name(module, id) == Some(name));
+    Some(calls.any(|id| module.ancestors(id).any(is_loop)))
 }

@@ -172,7 +172,10 @@ impl Tape {
         self.work += 1;
         let width = a.width.join(b.width);
         let value = width.round(op.apply(width.round(a.value), width.round(b.value)));
-        let node = if a.node | b.node == 0 { 0 } else { self.record(op, value, a, b, width) };
+        // A length of zero is worth recording even where it comes from a library's own zeros.
+        let is_plain = a.node | b.node == 0
+            && !(value == 0.0 && matches!(op, Op::Sqrt | Op::Hypot) && self.is_recording());
+        let node = if is_plain { 0 } else { self.record(op, value, a, b, width) };
         Num { value, node, width }
     }
 

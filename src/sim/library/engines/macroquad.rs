@@ -77,12 +77,7 @@ pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
             let raised = m.tape.binary(Op::Max, value?, least?);
             Value::Float(m.tape.binary(Op::Min, raised, most?))
         }
-        "new" if path.ends_with("Rect.new") => {
-            let class = m.builtin_class("Rect".into());
-            let fields =
-                ["x", "y", "w", "h"].into_iter().map(Into::into).zip(args.positional.iter().cloned());
-            m.new_object(&class, None, fields.collect())
-        }
+        "new" if path.ends_with("Rect.new") => super::rectangle::new(m, args)?,
         _ if path.split('.').any(|part| is_drawing(part) || part == "ui" || part == "audio") => inert(path),
         _ => return Ok(None),
     }))

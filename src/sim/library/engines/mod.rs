@@ -4,6 +4,7 @@ pub mod bevy;
 mod input;
 mod macroquad;
 mod pygame;
+mod rectangle;
 #[cfg(test)]
 mod tests;
 mod time;

@@ -82,7 +82,9 @@ pub fn is_time(program: &Program, id: RoutineId, index: usize) -> bool {
                 ExprKind::Call { callee, .. } => {
                     module.peel(*callee) != id && calls_param(module, function, user)
                 }
-                ExprKind::Method { receiver, .. } => *receiver != id && place(module, *receiver).is_some(),
+                ExprKind::Method { receiver, args, .. } => {
+                    args.len() > 1 && *receiver != id && place(module, *receiver).is_some()
+                }
                 _ => false,
             }
         })
