@@ -2,6 +2,7 @@
 
 mod calls;
 pub mod flow;
+mod hint;
 pub mod mirror;
 mod nominate;
 mod routine;
@@ -10,6 +11,7 @@ pub mod slip;
 pub mod snapshot;
 
 pub use calls::{CallSite, Model};
+pub use hint::Hint;
 pub use nominate::{Nominee, Promise, may_hold_step, nominate};
 pub use routine::{Routine, RoutineId, walk};
 pub use shape::{Place, callee_name, place};

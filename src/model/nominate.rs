@@ -1,5 +1,6 @@
 //! Picks out the routines that may hold a step, by the shape of their arithmetic alone.
 
+use super::Hint;
 use super::routine::{Routine, walk};
 use super::shape::{Place, Shape, Shapes, Step, callee_name, overlap, place};
 use crate::ir::{Arg, BinaryOp, ExprId, ExprKind, Module, Pattern, Type};
@@ -28,12 +29,21 @@ pub enum Promise {
     Slight,
     /// Worth a harness too.
     Fair,
-    /// Worth loading a part of a large project.
+    /// Worth a harness in a program that is mostly library.
     Strong,
+    /// It also names a timestep, or inverts in a loop. Worth loading a part of a large project.
+    Timed,
 }
 
 /// Whether any routine of the module is a nominee of at least this promise.
 pub fn may_hold_step(module: &Module, least: Promise) -> bool {
+    // The kernels of these compilers are Python in spelling only.
+    if ["@ti.kernel", "@wp.kernel", "@cuda.jit"]
+        .iter()
+        .any(|mark| least == Promise::Timed && module.source.text.contains(mark))
+    {
+        return false;
+    }
     let mut nominees = Routine::all(module).into_iter().filter_map(|routine| nominate(module, &routine));
     nominees.any(|nominee| nominee.promise >= least)
 }
@@ -63,12 +73,26 @@ pub fn nominate(module: &Module, routine: &Routine) -> Option<Nominee> {
         reader.returned(function.body);
     }
     // A constructor runs once, whatever it computes.
-    let most = if routine.name == "__init__" && !exprs.iter().any(|(_, around)| around.is_some()) {
-        Promise::Slight
-    } else {
-        Promise::Strong
-    };
-    reader.verdict().map(|nominee| Nominee { promise: nominee.promise.min(most), ..nominee })
+    let is_set_up = routine.name == "__init__" && !exprs.iter().any(|(_, around)| around.is_some());
+    let mut nominee = reader.verdict()?;
+    if is_set_up {
+        nominee.promise = Promise::Slight;
+    } else if nominee.promise == Promise::Strong && exprs.iter().any(|&(id, _)| names_a_timestep(module, id))
+    {
+        nominee.promise = Promise::Timed;
+    }
+    Some(nominee)
+}
+
+fn names_a_timestep(module: &Module, id: ExprId) -> bool {
+    match module.kind(id) {
+        ExprKind::Local { name, .. }
+        | ExprKind::Global(name)
+        | ExprKind::Attr(_, name)
+        | ExprKind::Method { name, .. } => Hint::Timestep.fits(name),
+        ExprKind::Path { segments, .. } => segments.last().is_some_and(|name| Hint::Timestep.fits(name)),
+        _ => false,
+    }
 }
 
 impl Nominee {
@@ -196,7 +220,14 @@ impl Reader<'_> {
         let module = self.shapes.module;
         let name = callee_name(module, id).unwrap_or_default().as_str();
         if INVERSIONS.contains(&name) {
-            self.nominee.add(module.expr(id).span, if in_loop { Promise::Strong } else { Promise::Slight });
+            self.nominee.add(
+                module.expr(id).span,
+                if in_loop && (module.body.is_some() || name.contains("_inverse")) {
+                    Promise::Timed
+                } else {
+                    Promise::Slight
+                },
+            );
         }
         let ExprKind::Method { receiver, args, .. } = module.kind(id) else { return };
         let Some(value) = args.last().map(Arg::value) else { return };

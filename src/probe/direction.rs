@@ -1,8 +1,8 @@
 //! Offsets between positions that are used as unit directions, found by stretching them.
 
+use crate::model::Hint;
 use crate::sim::tape::Op;
 use crate::step::map::{Change, Reg};
-use crate::step::names::Hint;
 use crate::step::numeric::{close, length};
 use crate::step::terms::Terms;
 use crate::step::{Flow, Link, Role, Step, View};

@@ -1,8 +1,8 @@
 //! Velocities that are set once, to an offset between two places times a speed.
 
+use crate::model::Hint;
 use crate::sim::tape::{NodeId, Op, Tape};
 use crate::step::Step;
-use crate::step::names::Hint;
 use crate::step::numeric::{close, length};
 use indexmap::IndexSet;
 

@@ -4,9 +4,9 @@
 //! ratio is the ratio of masses for which the pair's momentum is kept.
 
 use crate::ir::Site;
+use crate::model::Hint;
 use crate::sim::tape::{Binding, NodeId, Op};
 use crate::step::map::{Change, Reg};
-use crate::step::names::Hint;
 use crate::step::numeric::{close, jittered};
 use crate::step::terms::Terms;
 use crate::step::{Flow, Link, Role, Step, View};

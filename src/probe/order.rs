@@ -224,6 +224,15 @@ fn repeated_stage(flow: &Flow, terms: &Terms) -> Option<Reg> {
 pub fn carried_after_a_longer_step(step: &Step, link: &crate::step::Link) -> Option<f64> {
     let map = &step.base.map;
     let this_step = map.reg(step.timestep.as_ref()?.node)?;
+    // While the step stays the same, one number is both this step and the last.
+    if let Some(changed) = step.view_at_another_timestep() {
+        let inertia = |view: &crate::step::View| {
+            view.map.tangent(&view.map.recorded, &[(view.map.input(link.velocity), 1.0)])
+                [view.map.outputs[link.position]]
+        };
+        let ratio = inertia(&changed) / inertia(&step.base);
+        return ratio.is_finite().then(|| 1.0 + (ratio - 1.0) / (changed.dt / step.dt() - 1.0));
+    }
     let inertia = |factor: f64| {
         let values = map.evaluate(
             &map.recorded_state(),

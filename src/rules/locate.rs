@@ -2,9 +2,9 @@
 
 use super::Location;
 use crate::ir::{ExprId, ExprKind, Function, Module, Pattern, Program, Site};
+use crate::model::Hint;
 use crate::sim::tape::{NodeId, Tape};
 use crate::step::map::Reg;
-use crate::step::names::Hint;
 use crate::step::{Step, View};
 
 /// The expression that made a node, as its author sees it: outside operators and one-line helpers.

@@ -85,7 +85,12 @@ impl Step<'_> {
                     && close(self.limit.constant(link.velocity, link.velocity), 1.0, 1e-6)
                     && self.has_named_timestep()
             };
-            link.two_level || link.power == 1.0 && (pushed() || self.is_stopped(link.velocity) || coasts())
+            // A bare 2 or 1/2 in a formula scales rates too.
+            let is_plausible = self.dt() < 0.5 || self.has_named_timestep();
+            link.two_level
+                || link.power == 1.0
+                    && is_plausible
+                    && (pushed() || self.is_stopped(link.velocity) || coasts())
         };
         // Any made-up number that is summed looks like a time.
         let is_time = |timestep: &Timestep| {

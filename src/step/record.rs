@@ -62,6 +62,19 @@ impl Step<'_> {
         (clock.is_empty() == self.base.clock.is_empty() && dt > 0.0).then_some(View { index, map, clock, dt })
     }
 
+    /// The first pass whose timestep differs clearly from the base pass's, where the one before it
+    /// still had the very same number.
+    pub fn view_at_another_timestep(&self) -> Option<View> {
+        let node = self.timestep.as_ref()?.node;
+        let &anchor = self.timestep_uses.first()?;
+        let used_in = |index: usize| PassIndex::new(self.tape, self.pass(index)).operand(self.tape, anchor);
+        used_in(self.base.index.checked_sub(1)?).filter(|&earlier| earlier == node)?;
+        let differs = |&index: &usize| {
+            used_in(index).is_some_and(|other| (self.tape.node(other).value / self.dt() - 1.0).abs() > 1e-3)
+        };
+        (self.base.index + 1..self.passes()).find(differs).and_then(|index| self.view(index))
+    }
+
     /// The base pass, then the first pass to take each branch that it does not: a contact, a clamp.
     pub fn views(&self) -> impl Iterator<Item = &View> {
         let others = self.others.get_or_init(|| {

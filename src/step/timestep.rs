@@ -1,8 +1,9 @@
 //! Finds the timestep: the one number whose vanishing stops the state from moving.
 
 use super::map::{Change, Map, Reg};
-use super::names::{Hint, Names};
+use super::names::Names;
 use super::numeric::{close, jittered};
+use crate::model::Hint;
 use crate::sim::tape::{NodeId, Op, Origin, Tape};
 
 /// How many numbers are tried.

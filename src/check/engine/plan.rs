@@ -83,7 +83,7 @@ impl Planner<'_> {
                 members: self.around(id),
                 focus: vec![id],
                 suspects: vec![id],
-                least: Promise::Strong,
+                least: Promise::Timed,
                 crowd,
             })
             .filter(|group| group.members.iter().any(|&id| self.is_target(id)))

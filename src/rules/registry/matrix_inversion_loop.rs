@@ -4,7 +4,7 @@ use crate::probe::inversion::{self, Inversions};
 use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::wording::number;
 use crate::sim::tape::Origin;
-use crate::step::Footing;
+use crate::step::{Footing, Step};
 
 /// Up to this size a closed-form inverse is as cheap as a solve.
 const SMALL: usize = 4;
@@ -67,6 +67,7 @@ fn judge(context: &Context, found: &Inversions) -> Option<Draft> {
 
 /// Between two calls, other methods may change the matrix, unless this one is a whole step.
 fn is_fixed(context: &Context, found: &Inversions) -> bool {
-    let is_whole_step = || context.steps.iter().any(|step| step.is_physical());
-    !found.origin.intersects(Origin::ASSUMED | Origin::OPAQUE) && (found.is_in_own_loop || is_whole_step())
+    let is_whole_step =
+        |step: &Step| step.is_physical() && step.timestep.as_ref().is_some_and(|dt| dt.is_declared);
+    !found.origin.intersects(Origin::ASSUMED | Origin::OPAQUE) && context.steps.iter().any(is_whole_step)
 }

@@ -1,13 +1,13 @@
 //! A term with the wrong power of the timestep.
 
 use crate::ir::{Site, Sym};
+use crate::model::Hint;
 use crate::probe::{displacement, quaternion, taylor, units};
 use crate::rules::Plot;
 use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::locate::{function_at, location, statement};
 use crate::rules::wording::{number, power_of};
 use crate::sim::tape::Binding;
-use crate::step::names::Hint;
 use crate::step::{Footing, Step};
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {

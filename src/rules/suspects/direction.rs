@@ -2,11 +2,11 @@
 
 use super::Reading;
 use crate::ir::{BinaryOp, ExprId, ExprKind};
+use crate::model::Hint;
 use crate::model::flow::{Store, places};
 use crate::model::mirror::factors;
 use crate::model::{Place, place};
 use crate::rules::draft::Draft;
-use crate::step::names::Hint;
 
 pub fn check(reading: &Reading) -> Vec<Draft> {
     let found = reading.flow.stores.iter().find(|store| scales_an_offset(reading, store));

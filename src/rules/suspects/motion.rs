@@ -2,12 +2,12 @@
 
 use super::Reading;
 use crate::ir::{CompareOp, ExprId, ExprKind, Module, Sym, Width};
+use crate::model::Hint;
 use crate::model::flow::{Motion, assignments, constant, definitions, places};
 use crate::model::mirror::{factors, terms};
 use crate::model::{Place, callee_name, place};
 use crate::rules::draft::Draft;
 use crate::rules::wording::number;
-use crate::step::names::Hint;
 
 const STIFF: f64 = 1e4;
 /// From here on, 32 bits resolve no better than a sixteenth.

@@ -12,6 +12,8 @@ use std::rc::Rc;
 const MOST_VISITED: usize = 2000;
 /// The same at a place that has already had many long searches or reports.
 const BRIEFLY_VISITED: usize = 64;
+/// The work that making up a result takes, in operations.
+const CALL_COST: usize = 16;
 
 /// The traced numbers that a call was given.
 #[derive(Default)]
@@ -80,7 +82,7 @@ impl Machine<'_> {
             let is_lent = self.typed && matches!(value, Value::Ref(_)) && !self.watch.shares_only;
             self.search(value, false, may_change || is_lent, &mut exposure);
         }
-        self.charge(exposure.visited / 4)?;
+        self.charge(CALL_COST + exposure.visited)?;
         let counts = !exposure.mutable.is_empty() || !exposure.is_wanted || exposure.is_spent();
         if counts && self.is_worth_reporting() && !exposure.mutable.is_empty() {
             self.tape.event(EventKind::Escape { callee: callee.into(), nodes: exposure.mutable });
@@ -123,7 +125,13 @@ impl Machine<'_> {
             }
             Value::Object(object) => (object.values(), true),
             Value::Dict(dict) => {
-                (dict.entries.borrow().values().take(most).map(|(_, value)| value.clone()).collect(), true)
+                for (_, value) in dict.entries.borrow().values() {
+                    self.search(value, true, may_change, exposure);
+                    if exposure.is_done() {
+                        break;
+                    }
+                }
+                return;
             }
             Value::Ref(place) => (self.load(place).into_iter().collect(), true),
             Value::Native(native) => {

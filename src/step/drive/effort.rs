@@ -49,7 +49,8 @@ impl Effort {
             loop_budget: options.loop_budget / BRIEFER,
             ..options.clone()
         };
-        Self { options, allowance, least: Promise::Strong, is_large: true, start }
+        let least = if crowd == 0 && bytes <= 2 * LARGE { Promise::Strong } else { Promise::Timed };
+        Self { options, allowance, least, is_large: true, start }
     }
 
     /// The cost of a trial, which is not probed.

@@ -40,6 +40,7 @@ pub fn explore(program: &Program, focus: &[ModuleId], crowd: usize, options: &Ru
         smaller: OnceCell::new(),
     };
     let mut nominees = model.nominees(focus);
+    nominees.retain(|(_, nominee)| !effort.is_large || nominee.promise >= effort.least);
     nominees.sort_by_key(|(id, nominee)| (id.module, Reverse(nominee.promise)));
     let by_drivers: Vec<_> = nominees.iter().map(|(id, nominee)| explorer.drive(*id, nominee)).collect();
     explorer.bills.clear();
@@ -212,7 +213,7 @@ impl Explorer<'_> {
         let is_whole = !first.from_harness && first.halted.is_none() && !coverage.is_empty();
         let executed = if is_whole { Coverage::executed(&first.tape, 0) } else { Coverage::default() };
         let mut record = Record { stepped: vec![coverage], executed, cost };
-        let again = reads_input && !first.options.keys_pressed;
+        let again = reads_input && !first.options.keys_pressed && !first.over_budget;
         let options = first.options.clone();
         let may_grow = !first.from_harness && !self.effort.is_large;
         if let Some(factor) = (self.visit)(first).filter(|&factor| may_grow && factor < LONGEST) {

@@ -59,6 +59,16 @@ pub fn method(m: &mut Machine, dict: &Rc<Dict>, call: &Call) -> Answer {
         "remove" => remove(m, dict, call.arg(0)?)?,
         "get" => get(m, dict, call.arg(0)?)?,
         "get_mut" => get(m, dict, call.arg(0)?)?.and(Some(item_ref(this, call.plain(m, 0)?))),
+        "get_many_mut" | "get_disjoint_mut" => {
+            let Value::List(keys) = call.plain(m, 0)? else { return Ok(None) };
+            let mut found = Vec::new();
+            for key in keys.to_vec() {
+                let key = m.deref(&key)?;
+                let item = get(m, dict, &key)?.and(Some(item_ref(this.clone(), key)));
+                found.push(m.option(item));
+            }
+            return Ok(Some(Value::array(found)));
+        }
         "clear" | "retain" | "extend" | "reserve" | "shrink_to_fit" => {
             return change(m, dict, call).map(|()| Some(Value::Unit));
         }
