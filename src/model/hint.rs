@@ -1,7 +1,7 @@
 //! What a name suggests. Names only break ties, rank work and word messages.
 
 use regex::Regex;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 /// A meaning that a name can suggest.
 #[derive(Clone, Copy)]
@@ -15,26 +15,27 @@ pub enum Hint {
     Magnitude,
     /// A factor that is meant to scale an offset.
     Gain,
+    /// A vector that is meant to have unit length.
+    Direction,
+    /// The size of a force, which beside an offset could also be a stiffness.
+    Force,
 }
 
 impl Hint {
     pub fn fits(self, name: &str) -> bool {
-        const PATTERNS: [&str; 6] = [
+        const PATTERNS: [&str; 8] = [
             r"^_?((frame|sim|fixed|physics|phys|sub|step)_?)?(dt|δt|deltat|delta_t|d_t)(_?(s|sec|secs|seconds|sub))?$|time_?step|^t_?step$|^delta(_?(time|secs|seconds))?$|^time_?delta$|^frame_?time$|^elapsed(_?(time|secs|seconds))?$",
             r"^(h|tau|τ|tick|step|step_?size|period|sample_?period|interval|secs|seconds)$",
             r"^(lr|eta|η)$|learn",
             r"^m_?[\dab]?$|mass|^kg$",
             r"speed|thrust|magnitude|^(move_|max_)?vel(ocity)?$",
             r"gain|smooth|lerp|eas(e|ing)|follow|stiff|spring|damp|rate|factor|blend|zoom|camera|^k_?p?$",
+            r"(^|_)(dir|direction|unit|normal|heading)(_?[xyz])?$",
+            r"force|pull|push|accel|impulse|tension",
         ];
-        static COMPILED: [LazyLock<Option<Regex>>; 6] = [
-            LazyLock::new(|| Regex::new(PATTERNS[0]).ok()),
-            LazyLock::new(|| Regex::new(PATTERNS[1]).ok()),
-            LazyLock::new(|| Regex::new(PATTERNS[2]).ok()),
-            LazyLock::new(|| Regex::new(PATTERNS[3]).ok()),
-            LazyLock::new(|| Regex::new(PATTERNS[4]).ok()),
-            LazyLock::new(|| Regex::new(PATTERNS[5]).ok()),
-        ];
-        COMPILED[self as usize].as_ref().is_some_and(|pattern| pattern.is_match(&name.to_lowercase()))
+        static COMPILED: [OnceLock<Option<Regex>>; PATTERNS.len()] =
+            [const { OnceLock::new() }; PATTERNS.len()];
+        let pattern = COMPILED[self as usize].get_or_init(|| Regex::new(PATTERNS[self as usize]).ok());
+        pattern.as_ref().is_some_and(|pattern| pattern.is_match(&name.to_lowercase()))
     }
 }

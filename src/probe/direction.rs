@@ -287,17 +287,23 @@ impl Search<'_> {
         let suggests =
             |reg: Reg, hint: Hint| !map.is_varying(reg) && step.names.suggest(map.insts[reg].node, hint);
         let timing = map.upstream(self.flow.view.clock.iter().copied());
-        let is_speed = |reg: Reg| {
+        let is_size = |reg: Reg, hint: Hint| {
             let sources = map.upstream([reg]);
             let any =
                 |hint: Hint| (0..map.inputs.start).any(|source| sources[source] && suggests(source, hint));
             // `speed * dt / dx` is a Courant number.
             let is_divided = (0..map.inputs.start)
                 .any(|source| sources[source] && map.insts[source].op == Op::Div && !timing[source]);
-            !map.is_varying(reg) && !is_divided && any(Hint::Magnitude) && !any(Hint::Gain)
+            !map.is_varying(reg) && !is_divided && any(hint) && !any(Hint::Gain)
         };
         let scaled = |offset: Reg| {
             let chain = self.product_chain(offset);
+            let is_direction = step.names.suggest(map.insts[offset].node, Hint::Direction)
+                && chain
+                    .iter()
+                    .all(|&reg| map.operands(reg).filter(|&operand| map.is_varying(operand)).count() == 1);
+            let is_speed =
+                |reg: Reg| is_size(reg, Hint::Magnitude) || is_direction && is_size(reg, Hint::Force);
             let at = chain
                 .iter()
                 .copied()
@@ -315,7 +321,18 @@ impl Search<'_> {
         let moved = |factor: f64| {
             self.stretched(&offset, &self.terms.point, factor)[map.outputs[slot]] - self.terms.point[slot]
         };
-        let exponent = (moved(4.0) / moved(2.0)).log2();
+        // A body that the offset accelerates also coasts, which the differences leave out.
+        let is_pushed = step.links.iter().any(|link| {
+            link.position == slot
+                && map.downstream([at])[map.outputs[link.velocity]]
+                && self.terms.values[map.input(link.velocity)] != 0.0
+        });
+        let (far, near) = (moved(4.0) - moved(2.0), moved(2.0) - moved(1.0));
+        let exponent = if is_pushed && close(far, 2.0 * near, 1e-2) && near.abs() > 1e-12 * moved(1.0).abs() {
+            1.0
+        } else {
+            (moved(4.0) / moved(2.0)).log2()
+        };
         let is_clean = (exponent - exponent.round()).abs() < 0.02 && [0.0, 1.0].contains(&exponent.round());
         is_clean.then(|| self.direction(&offset, slot, Use::Heading, at, (exponent.round(), 0.0)))
     }

@@ -82,7 +82,10 @@ impl Search<'_> {
     fn separations(&self) -> IndexMap<[usize; 2], Vec<(Reg, f64)>> {
         let map = self.terms.map;
         let mut pairs: IndexMap<[usize; 2], Vec<(Reg, f64)>> = IndexMap::new();
-        for reg in map.body().filter(|&reg| map.insts[reg].op == Op::Sub) {
+        // Joint angles are no places, and their inertia is shared.
+        let turned = map.body().filter(|&reg| matches!(map.insts[reg].op, Op::Sin | Op::Cos));
+        let angles: FxHashSet<Reg> = turned.map(|reg| map.insts[reg].a).collect();
+        for reg in map.body().filter(|&reg| map.insts[reg].op == Op::Sub && !angles.contains(&reg)) {
             if let (Some(a), Some(b)) = (self.link_at(map.insts[reg].a), self.link_at(map.insts[reg].b))
                 && a != b
             {
@@ -283,7 +286,9 @@ impl Search<'_> {
             }
             let is_dropped = map.reg(id).is_none() && node.value != 0.0 && !used.contains(&id);
             // The last value of a running total may well go unused.
-            let is_total = matches!(node.op, Op::Add | Op::Sub) && tape.node(node.a).site == node.site;
+            let is_total = matches!(node.op, Op::Add | Op::Sub)
+                && !tape.node(node.a).op.is_leaf()
+                && tape.node(node.a).site == node.site;
             from_a_pair.contains(&id) && kept.contains(&node.site) && is_dropped && !is_total
         })
     }
@@ -376,10 +381,11 @@ impl Search<'_> {
             .names
             .bindings(map.insts[used].node)
             .iter()
-            .find(|binding| Hint::Mass.fits(&binding.name))?;
+            .filter(|binding| Hint::Mass.fits(&binding.name))
+            .min_by_key(|binding| binding.owner == 0)?;
         let is_beside = |binding: &&Binding| {
-            binding.site == own.site
-                && binding.owner == 0
+            let is_same_field = own.owner != 0 && binding.owner != 0 && binding.name == own.name;
+            (is_same_field || binding.site == own.site && binding.owner == 0)
                 && binding.at <= step.run.starts[0]
                 && Hint::Mass.fits(&binding.name)
         };

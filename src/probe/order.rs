@@ -144,6 +144,9 @@ fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<us
     if chained >= 4 && most < 2 && evolving.iter().take(8).all(is_staged) {
         return Some((Scheme::RungeKutta { stages: 4 }, evolving));
     }
+    if most == 1 && evolving.iter().take(8).all(|&slot| has_midpoint(terms, slot)) {
+        return Some((Scheme::RungeKutta { stages: 2 }, evolving));
+    }
     let sample = evolving.iter().step_by(1 + evolving.len() / 40);
     let found: Vec<(usize, Vec<Term>)> = sample.map(|&slot| (slot, stages(terms, slot))).collect();
     let stages_of = |slot: usize| found.iter().find(|entry| entry.0 == slot).map(|entry| entry.1.as_slice());
@@ -191,6 +194,19 @@ fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<us
     let is_verlet = differ(flow, terms, kicks)
         || taylor::second_order_share(flow, terms, link).is_some_and(|share| close(share, 0.5, 0.02));
     (is_verlet && !has_drag).then_some((Scheme::Verlet, slots))
+}
+
+/// Whether the slot is advanced half-way for a trial, and then all the way from its old value.
+fn has_midpoint(terms: &Terms, slot: usize) -> bool {
+    let map = terms.map;
+    let (old, new) = (map.input(slot), map.outputs[slot]);
+    let moved = |reg: Reg| terms.values[reg] - terms.values[old];
+    let is_halfway = |reg: Reg| {
+        terms.versions[reg] == Some(slot)
+            && map.operands(reg).any(|from| from == old)
+            && close(2.0 * moved(reg), moved(new), 1e-2)
+    };
+    moved(new) != 0.0 && map.operands(new).any(|from| from == old) && map.body().any(is_halfway)
 }
 
 /// Equal increments, made by one statement that runs several times.

@@ -109,7 +109,10 @@ impl Orientation {
         };
         // `w / 2` inside the step is the half angle, not a rate of its own.
         let is_halved_rate = |reg: Reg| {
-            let is_rate = |operand: Reg| map.insts[operand].op.is_leaf() && is_data(operand);
+            // The half of a sum may be a mean of two rates.
+            let is_rate = |operand: Reg| {
+                is_data(operand) && (map.insts[operand].op.is_leaf() || map.insts[operand].op == Op::Sub)
+            };
             map.pass.contains(&map.insts[reg].node) && halves(step, reg) && map.operands(reg).any(is_rate)
         };
         let is_rate = |source: &&(Reg, f64)| {

@@ -71,9 +71,33 @@ pub fn in_integers(step: &Step) -> Option<Loss> {
         let output = step.tape.node(step.output(slot));
         let is_motion = output.op == Op::ToInt
             || map.operands(map.outputs[slot]).all(|reg| timed[reg]) && step.timestep.is_some();
-        Loss::of(slot, &sums).filter(|_| is_motion)
+        Loss::of(slot, &sums).filter(|_| is_motion && !keeps_the_remainder(step, slot))
     });
     worst_statement(step, losses)
+}
+
+/// Whether the whole part is taken off the very float that it was rounded from, which carries the rest.
+fn keeps_the_remainder(step: &Step, slot: usize) -> bool {
+    let map = &step.base.map;
+    let added = map.upstream([map.outputs[slot]]);
+    let rounds = |&reg: &usize| added[reg] && reg != map.outputs[slot] && is_rounding(map.insts[reg].op);
+    map.body().filter(rounds).take(4).any(|whole| {
+        let (before, after) = (map.upstream([whole]), map.downstream([whole]));
+        let is_rest = |reg: usize| {
+            let inst = map.insts[reg];
+            inst.op == Op::Sub
+                && before[inst.a]
+                && after[inst.b]
+                && !added[reg]
+                && !map.downstream([map.outputs[slot]])[inst.b]
+                || matches!(inst.op, Op::Mod | Op::Rem) && before[inst.a] && !added[reg]
+        };
+        map.body().any(is_rest)
+    })
+}
+
+fn is_rounding(op: Op) -> bool {
+    matches!(op, Op::ToInt | Op::Round | Op::RoundEven | Op::Floor | Op::Trunc)
 }
 
 /// The first few and an even spread of the rest.
@@ -129,8 +153,7 @@ fn narrow_sum(step: &Step, before: NodeId, after: NodeId) -> Option<Sum> {
 /// `int(x + step)`, or `x + int(step)`.
 fn integer_sum(step: &Step, before: NodeId, after: NodeId) -> Option<Sum> {
     let node = |id: NodeId| step.tape.node(id);
-    let rounds =
-        |id: &NodeId| matches!(node(*id).op, Op::ToInt | Op::Round | Op::RoundEven | Op::Floor | Op::Trunc);
+    let rounds = |id: &NodeId| is_rounding(node(*id).op);
     let unrounded =
         |id: NodeId| std::iter::successors(Some(id), |&id| Some(node(id).a)).find(|id| !rounds(id));
     let (from, added, sign) = split(step, node(unrounded(after)?), before)?;

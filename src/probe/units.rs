@@ -7,6 +7,9 @@ use crate::step::numeric::close;
 use crate::step::terms::{Term, Terms};
 use crate::step::{Flow, Link, Role, Step};
 
+/// A bare number above this is a force, not the factorial of a Taylor term.
+const LARGEST_COEFFICIENT: f64 = 24.0;
+
 pub struct Mismatch {
     /// The slot that the term is added to, and the one that shows it.
     pub slot: usize,
@@ -168,7 +171,7 @@ impl<'f> Search<'f> {
         let has_jerk = drifts.iter().any(|term| term.power == 3.0);
         let is_wrong = |term: &&Term| match term.power {
             0.0 => !self.is_proportional_to_velocity(term) && !self.is_stored(term),
-            2.0 | 3.0 => !has_jerk && self.is_scaled_twice(term, &kicks),
+            2.0 | 3.0 => !has_jerk && !self.is_forcing(term) && self.is_scaled_twice(term, &kicks),
             _ => false,
         };
         if let Some(term) = kicks.iter().filter(is_wrong).take(4).find(|term| self.is_steady(term)) {
@@ -180,6 +183,14 @@ impl<'f> Search<'f> {
         let is_off = |term: &Term| term.power == 1.0 || term.power == 3.0 && !has_second_order;
         let wrong = drifts.iter().find(|term| !is_drift(term) && is_off(term) && is_force(term))?;
         kicks.iter().all(|kick| kick.power != 0.0).then(|| mismatch(link.position, wrong, 2.0))
+    }
+
+    /// In `sin(w * i * dt)` the timestep goes into the time, which does not shrink with it.
+    fn is_forcing(&self, term: &Term) -> bool {
+        let (map, drivers) = (self.terms.map, &self.flow.step.drivers);
+        let sources = map.upstream([term.atom]);
+        let is_driven = |reg: Reg| sources[reg] && drivers.contains(&map.insts[reg].node);
+        self.terms.powers[term.atom] != 0.0 && (0..map.inputs.start).any(is_driven)
     }
 
     /// A stored term may have been scaled when it was stored.
@@ -218,7 +229,8 @@ impl<'f> Search<'f> {
             sources[reg]
                 && !timing[reg]
                 && map.insts[reg].op.is_leaf()
-                && step.names.first(map.insts[reg].node).is_some()
+                && (step.names.first(map.insts[reg].node).is_some()
+                    || map.recorded[reg].abs() > LARGEST_COEFFICIENT)
         };
         let longer = view
             .evaluate(&self.flow.settled(&self.terms.point, 2.0 * self.terms.step), 2.0 * self.terms.step);

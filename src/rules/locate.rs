@@ -44,8 +44,9 @@ fn is_arithmetic_helper(module: &Module, function: &Function) -> bool {
         _ => false,
     };
     let body = module.descendants(function.body);
+    let builds_a_value = body.iter().any(|&id| matches!(module.kind(id), ExprKind::Record { .. }));
     function.params.len() >= 2
-        && function.owner.is_none()
+        && (function.owner.is_none() || builds_a_value)
         && !function.name.is_empty()
         && body.len() < 60
         && !body.iter().any(is_work)

@@ -105,7 +105,7 @@ fn build<'r>(
         return None;
     }
     let can_be_retimed = outputs.iter().all(|&node| !tape.origin(node).contains(Origin::UNRECORDED));
-    let mut timestep = can_be_retimed.then(|| timestep::find(tape, &map, names, run.starts[0])).flatten();
+    let mut timestep = can_be_retimed.then(|| timestep::find(tape, &map, names, run)).flatten();
     if in_step && timestep.is_none() {
         return None;
     }

@@ -4,7 +4,7 @@ use super::map::{Change, Map, Reg};
 use super::names::Names;
 use super::numeric::{close, jittered};
 use crate::model::Hint;
-use crate::sim::tape::{NodeId, Op, Origin, Tape};
+use crate::sim::tape::{LoopKind, LoopRun, NodeId, Op, Origin, Tape};
 
 /// How many numbers are tried.
 const CANDIDATES: usize = 28;
@@ -22,6 +22,9 @@ pub struct Timestep {
     pub is_declared: bool,
 }
 
+/// A candidate, its equals, and the slots that they stop.
+type Trial = (Reg, Vec<Reg>, Vec<usize>);
+
 struct Search<'a> {
     tape: &'a Tape,
     map: &'a Map,
@@ -32,10 +35,11 @@ struct Search<'a> {
     lags: Vec<Option<usize>>,
 }
 
-pub fn find(tape: &Tape, map: &Map, names: &Names, loop_start: NodeId) -> Option<Timestep> {
+pub fn find(tape: &Tape, map: &Map, names: &Names, run: &LoopRun) -> Option<Timestep> {
+    let loop_start = run.starts[0];
     let search = Search::new(tape, map, names);
     let candidates = search.candidates();
-    let trials: Vec<(Reg, Vec<Reg>, Vec<usize>)> = (candidates.iter())
+    let trials: Vec<Trial> = (candidates.iter())
         .map(|&reg| {
             let regs = search.group(reg, &candidates);
             let stopped = search.stopped_by(&regs);
@@ -44,17 +48,26 @@ pub fn find(tape: &Tape, map: &Map, names: &Names, loop_start: NodeId) -> Option
         .filter(|trial| !trial.2.is_empty())
         .collect();
     let most = trials.iter().map(|trial| trial.2.len()).max()? as f64;
-    let score = |(reg, _, stopped): &&(Reg, Vec<Reg>, Vec<usize>)| {
+    let score = |(reg, _, stopped): &&Trial| {
         10.0 * stopped.len() as f64 / most + search.evidence(*reg, stopped, loop_start).0
     };
     // Of equals the later one wins: `frame / substeps`, not `frame`.
-    let best = trials.iter().max_by(|a, b| score(a).total_cmp(&score(b)).then(a.0.cmp(&b.0)))?;
+    let by_score = |a: &&Trial, b: &&Trial| score(a).total_cmp(&score(b)).then(a.0.cmp(&b.0));
+    let mut best = trials.iter().max_by(by_score)?;
+    if !search.evidence(best.0, &best.2, loop_start).1 && !search.moves_by_a_slot(best.0, &best.2) {
+        // A blend factor stops motion too. A clock that moves something comes first.
+        let clock = trials.iter().filter(|trial| search.is_working_clock(trial)).max_by(by_score);
+        best = clock.or(Some(best).filter(|_| run.kind != LoopKind::Frames))?;
+    }
     let is_time = search.evidence(best.0, &best.2, loop_start).1;
     let derived = map.downstream([best.0]);
-    let is_substep = |trial: &&(Reg, Vec<Reg>, Vec<usize>)| {
+    let is_substep = |trial: &&Trial| {
         derived[trial.0]
             && search.is_named(trial.0)
             && map.insts[trial.0].op == Op::Div
+            && map.recorded[map.insts[trial.0].b].fract() == 0.0
+            && trial.0 != best.0
+            && map.recorded[trial.0] < map.recorded[best.0]
             && search.moves_by_a_slot(trial.0, &trial.2)
     };
     let (reg, mut regs, _) = trials.iter().rfind(is_substep).unwrap_or(best).clone();
@@ -101,6 +114,15 @@ impl<'a> Search<'a> {
 
     fn suggests(&self, reg: Reg, hint: Hint) -> bool {
         self.names.suggest(self.map.insts[reg].node, hint)
+    }
+
+    /// Whether it is a measured frame time that does more than add up to the time.
+    fn is_working_clock(&self, (reg, _, stopped): &Trial) -> bool {
+        let (node, value) = (self.map.insts[*reg].node, self.map.recorded[*reg]);
+        let moves = |&slot: &usize| !close((self.result[slot] - self.state[slot]).abs(), value, 1e-4);
+        self.tape.origin(node).contains(Origin::CLOCK)
+            && !self.map.is_varying(*reg)
+            && stopped.iter().any(moves)
     }
 
     fn is_named(&self, reg: Reg) -> bool {
@@ -194,7 +216,10 @@ impl<'a> Search<'a> {
             inst.op == Op::Pow && self.map.recorded[inst.b] == 2.0 || inst.op == Op::Mul && inst.a == inst.b;
         let times = [
             (self.suggests(reg, Hint::Timestep), 7.0),
-            (is_clock, if (1e-4..=0.25).contains(&value) { 6.0 } else { 3.0 }),
+            (
+                is_clock,
+                if (1e-4..=0.25).contains(&value) && self.is_share_of_a_frame(node) { 6.0 } else { 3.0 },
+            ),
             (is_sum || self.scales_an_index(node), 4.0),
             (self.divides_a_duration(node, loop_start), 3.0),
             (self.names.first(node).is_some_and(|name| name == "h") && value < 1.0, 0.0),
@@ -209,6 +234,21 @@ impl<'a> Search<'a> {
         ];
         let score = times.iter().chain(&others).filter(|sign| sign.0).map(|sign| sign.1).sum();
         (score, times.iter().any(|sign| sign.0))
+    }
+
+    /// Whether it is a frame's length or a whole fraction of it, and not an angle or a distance.
+    fn is_share_of_a_frame(&self, node: NodeId) -> bool {
+        let timed = |&id: &NodeId| self.tape.origin(id).contains(Origin::CLOCK);
+        let earlier = |&id: &NodeId| {
+            let node = self.tape.node(id);
+            [node.a, node.b]
+                .into_iter()
+                .filter(|_| matches!(node.op, Op::Mul | Op::Div | Op::Convert | Op::Sin | Op::Neg))
+                .find(timed)
+        };
+        let frame = std::iter::successors(Some(node), earlier).take(12).last().unwrap_or(node);
+        let parts = self.tape.node(frame).value / self.tape.node(node).value;
+        close(parts, parts.round(), 1e-5)
     }
 
     /// `x += v * dt`.

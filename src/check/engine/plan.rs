@@ -72,7 +72,7 @@ impl Planner<'_> {
             return vec![Group {
                 members,
                 focus,
-                suspects: suspects.collect(),
+                suspects: joined.iter().copied().filter(|&id| self.file(id).outline.has_product).collect(),
                 least: Promise::Slight,
                 crowd: 0,
             }];

@@ -25,6 +25,10 @@ pub fn may_hold_step(code: &[u8]) -> bool {
         || CALLS.iter().any(|call| memmem::find(code, call.as_bytes()).is_some())
 }
 
+pub fn has_product(code: &[u8]) -> bool {
+    memchr3_iter(b'*', b'/', b'@', code).any(|at| is_product(code, at))
+}
+
 fn follows_operand(before: &[u8]) -> bool {
     let before = before.trim_ascii_end();
     before.last().is_some_and(|&byte| is_word(byte) || matches!(byte, b')' | b']' | b'.' | b'?'))

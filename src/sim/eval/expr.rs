@@ -8,6 +8,9 @@ use crate::sim::value::{Dict, Int, List, Range, Value};
 use crate::sim::{Machine, Outcome, Stop};
 use std::rc::Rc;
 
+/// A dict that stands for a body has few fields.
+const NAMED_ENTRIES: usize = 12;
+
 impl<'p> Machine<'p> {
     /// Reads variables in line: they are half of all expressions.
     #[inline(always)]
@@ -241,7 +244,16 @@ impl<'p> Machine<'p> {
                 None => pairs.extend(self.eval_entries(cx, *value)?),
             }
         }
-        Ok(self.dict_of(pairs, false)?)
+        let dict = self.dict_of(pairs.clone(), false)?;
+        for (key, value) in
+            pairs.iter().take(NAMED_ENTRIES).filter(|_| self.options.tracing).collect::<Vec<_>>()
+        {
+            if let Value::Str(name) = key {
+                let owner = self.owner_id(&dict);
+                self.name_numbers(value, crate::ir::Sym::from(name), owner);
+            }
+        }
+        Ok(dict)
     }
 
     /// The entries of `**mapping`.

@@ -14,11 +14,15 @@ pub fn read(m: &mut Machine, is_held: bool) -> Value {
     Value::Bool(is_held && m.options.keys_pressed)
 }
 
-/// Whether this is a held variant of a Rust engine's `KeyCode`.
+/// Whether this is a held variant of a Rust engine's `KeyCode` or `MouseButton`.
 pub fn is_held(key: &Value) -> bool {
-    key.library_path()
-        .and_then(|path| path.split_once("KeyCode."))
-        .is_some_and(|(_, name)| is_among(name, HELD))
+    let is_one_of = |kind: &str, held: &str| {
+        key.library_path()
+            .and_then(|path| path.split_once(kind))
+            .is_some_and(|(_, name)| is_among(name, held))
+    };
+    // These buttons drag and look around. The left one would fire or spawn.
+    is_one_of("KeyCode.", HELD) || is_one_of("MouseButton.", "Middle Right")
 }
 
 pub fn pointer(m: &mut Machine) -> [Num; 2] {

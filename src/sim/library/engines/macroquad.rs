@@ -57,7 +57,7 @@ pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
                 screen.0.get_or_init(|| [800.0, 600.0].map(|side| m.tape.assumed(side, "the window size")));
             single(m, size[usize::from(name == "screen_height")])
         }
-        "is_key_down" => {
+        "is_key_down" | "is_mouse_button_down" => {
             let key = m.deref(argument(args, 0)?)?;
             input::read(m, input::is_held(&key))
         }
