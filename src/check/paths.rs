@@ -46,7 +46,8 @@ pub fn repository(path: &Path) -> Option<&Path> {
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = path.canonicalize()?;
     let permissions = path.metadata()?.permissions();
-    if permissions.readonly() {
+    // Renaming over a file needs no right to it, so the system is asked whether it may be written.
+    if std::fs::OpenOptions::new().write(true).open(&path).is_err() {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
     }
     let mut draft = tempfile::NamedTempFile::new_in(folder_of(&path))?;

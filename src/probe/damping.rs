@@ -50,11 +50,15 @@ fn measure_view(flow: &Flow) -> Option<Damper> {
     };
     let slopes = scaled(1.0)?;
     let own = |slopes: &Jacobian, link: &Link| slopes.get(link.velocity, link.velocity);
+    let finer =
+        Flow::new(step, &View { dt: flow.view.dt / 8.0, ..flow.view.clone() }).slopes(&terms.point)?;
     let sudden = terms.map.jacobian(&terms.values, &flow.view.clock)?;
     let is_damped = |link: &&Link| {
         own(&slopes, link).abs() * flow.view.dt > 1e-7
             && close(step.limit.constant(link.velocity, link.velocity), 1.0, 1e-6)
             && close(sudden.get(link.velocity, link.velocity), 1.0, 1e-2)
+// Beside a very stiff spring, a term of second order can pass for a rate.
+&& close(own(&slopes, link), own(&finer, link), 0.5)
     };
     let link = *links.iter().filter(is_damped).max_by(|a, b| own(&slopes, a).total_cmp(&own(&slopes, b)))?;
     let (rate, map) = (own(&slopes, &link), terms.map);

@@ -48,7 +48,9 @@ pub fn measure(step: &Step) -> Option<Drift> {
     let affordable = flow.affordable(WORK);
     let points = trajectory(&flow, (wanted as usize).min(affordable), (affordable / 400).clamp(4, 24));
     let kinetic: Vec<f64> = points.iter().map(|point| mechanics.kinetic(&point.1)).collect();
-    let exchanged = largest(kinetic.iter().copied().take(kinetic.len() / 3 + 1));
+    // A run that ends early in its first swing shows only a part of the energy that is traded.
+    let swing = if wanted < period / 2.0 { mechanics.swing(&flow.start()) } else { 0.0 };
+    let exchanged = largest(kinetic.iter().copied().take(kinetic.len() / 3 + 1)).max(swing);
     let energy: Curve =
         mechanics.energies(&points).into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();
     let &(observed, share) = energy.last().filter(|last| last.1.is_finite() && energy.len() > 3)?;

@@ -89,7 +89,8 @@ fn first_order_systems(flow: &Flow) -> Vec<Vec<usize>> {
         .filter(is_sprung)
         .for_each(|link| (included[link.position], included[link.velocity]) = (false, false));
     // One statement may turn many quaternions, of which only a few are looked for.
-    let site = |slot: usize| step.tape.node(step.output(slot)).site;
+    let site =
+        |slot: usize| (step.tape.node(step.output(slot)).site, step.tape.callers(step.output(slot)).next());
     let turned: Vec<_> = quaternion::find(step).iter().flat_map(|found| found.slots).map(site).collect();
     step.slots().filter(|&slot| turned.contains(&site(slot))).for_each(|slot| included[slot] = false);
     let mutual = |(slot, row): (usize, &Row)| {

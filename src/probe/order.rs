@@ -5,7 +5,7 @@ use super::{Curve, coupled_groups, taylor};
 use crate::step::map::Reg;
 use crate::step::numeric::{close, length};
 use crate::step::terms::{Term, Terms};
-use crate::step::{Flow, Role, Step};
+use crate::step::{Flow, Link, Role, Step};
 
 pub struct Convergence {
     pub order: f64,
@@ -178,6 +178,11 @@ fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<us
     let link = step.links.iter().find(|link| {
         slots.contains(&link.position) && stages_of(link.velocity).is_some_and(|kicks| kicks.len() == 2)
     });
+    // Like velocity Verlet, a splitting method is of first order in a force that depends on velocity.
+    let splits = |link: &&Link| stages_of(link.velocity).is_some_and(|kicks| commits_each_kick(terms, kicks));
+    if step.links.iter().find(splits).is_some_and(|link| has_drag(flow, terms, link) != Some(false)) {
+        return None;
+    }
     if fewest >= 2 {
         let moves =
             slots.iter().filter_map(|&slot| stages_of(slot)).any(|stages| differ(flow, terms, stages));
@@ -188,12 +193,29 @@ fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<us
     }
     let (link, kicks) = (link?, stages_of(link?.velocity)?);
     // Velocity Verlet is of first order in any force that depends on velocity, and rightly so.
-    let slopes = flow.slopes(&terms.point)?;
-    let has_drag =
-        step.links.iter().any(|other| slopes.get(link.velocity, other.velocity).abs() * flow.view.dt > 1e-7);
+    let has_drag = has_drag(flow, terms, link)?;
     let is_verlet = differ(flow, terms, kicks)
         || taylor::second_order_share(flow, terms, link).is_some_and(|share| close(share, 0.5, 0.02));
     (is_verlet && !has_drag).then_some((Scheme::Verlet, slots))
+}
+
+fn has_drag(flow: &Flow, terms: &Terms, link: &Link) -> Option<bool> {
+    let slopes = flow.slopes(&terms.point)?;
+    Some(
+        flow.step
+            .links
+            .iter()
+            .any(|other| slopes.get(link.velocity, other.velocity).abs() * flow.view.dt > 1e-7),
+    )
+}
+
+/// Whether each of three or more kicks is added to the velocity before the next force is taken.
+fn commits_each_kick(terms: &Terms, kicks: &[Term]) -> bool {
+    let Some(last) = kicks.iter().map(|kick| kick.atom).max().filter(|_| kicks.len() > 2) else {
+        return false;
+    };
+    let sources = terms.map.upstream([last]);
+    kicks.iter().filter(|kick| kick.atom != last).all(|kick| sources[kick.sum])
 }
 
 /// Whether the slot is advanced half-way for a trial, and then all the way from its old value.
@@ -237,7 +259,7 @@ fn repeated_stage(flow: &Flow, terms: &Terms) -> Option<Reg> {
 }
 
 /// How much further a two-level scheme carries a coasting body when this step alone is doubled.
-pub fn carried_after_a_longer_step(step: &Step, link: &crate::step::Link) -> Option<f64> {
+pub fn carried_after_a_longer_step(step: &Step, link: &Link) -> Option<f64> {
     let map = &step.base.map;
     let this_step = map.reg(step.timestep.as_ref()?.node)?;
     // While the step stays the same, one number is both this step and the last.

@@ -73,14 +73,15 @@ impl Orientation {
                     gradients.iter().zip(end).map(|(gradient, part)| gradient[reg] * part).sum();
                 let is_sideways = outward.abs() < if view.clock.is_empty() { 1e-6 } else { 1e-3 } * size;
                 (is_sideways && gradients.iter().all(|gradient| gradient[reg] != 0.0))
-                    .then_some(2.0 * size / dt)
+                    .then(|| (2.0 * size / dt, gradients.each_ref().map(|gradient| gradient[reg] / size)))
             };
             (0..map.len()).map(gain).collect::<Vec<_>>()
         };
         let (here, there) = (gains(13), gains(14));
         let source = |reg: Reg| {
-            Some((reg, here[reg]?))
-                .filter(|&(_, gain)| there[reg].is_some_and(|other| close(gain, other, 1e-3)))
+            let ((gain, way), (other, other_way)) = (here[reg]?, there[reg]?);
+            let follows = length((0..4).map(|part| way[part] - other_way[part])) > 0.1;
+            (follows && close(gain, other, 1e-3)).then_some((reg, gain))
         };
         let sources: Vec<(Reg, f64)> = (0..map.len())
             .filter(|&reg| !is_excluded[reg] && !before_clock[reg])

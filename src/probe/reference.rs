@@ -144,7 +144,9 @@ mod tests {
         let (x, v) = (flow.start()[link.position], flow.start()[link.velocity]);
         let end = (0..steps)
             .fold(flow.start(), |point, _| method.advance(&flow, &point, 1.0 / steps as f64).unwrap());
-        (end[link.position] - (x * 2_f64.cos() + v / 2.0 * 2_f64.sin())).abs()
+        let (sin, cos) = 2_f64.sin_cos();
+        (end[link.position] - (x * cos + v / 2.0 * sin))
+            .hypot((end[link.velocity] - (v * cos - 2.0 * x * sin)) / 2.0)
     }
 
     #[test]

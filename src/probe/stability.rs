@@ -9,6 +9,8 @@ use crate::step::{Flow, Step, View};
 
 const QUICK: usize = 128;
 const THOROUGH: usize = 1500;
+/// A pass by which the start no longer matters.
+const SOON: usize = 40;
 /// A growth under this in a step, with no threshold to it, is a drift and not a blow-up.
 const DRIFT: f64 = 0.02;
 
@@ -88,6 +90,19 @@ pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
     let (cause, culprit) = blame(&flow, &point, &slots)?;
     let growth_per_step = if own.rate.is_finite() { own.rate.exp() } else { 1.0 };
     Some(Stability { view: view.clone(), is_unstable, growth_per_step, limit, cause, slots, culprit })
+}
+
+/// The limit a few passes on, where it moves with the time, as it does beside a singular start.
+pub fn limit_soon_after(step: &Step, found: &Stability) -> Option<f64> {
+    let map = &found.view.map;
+    let moves = map.upstream([map.outputs[found.culprit]]);
+    let is_time =
+        |slot: usize| matches!(step.roles[slot], crate::step::Role::Clock { .. }) && moves[map.input(slot)];
+    step.slots().find(|&slot| is_time(slot) && found.view.index <= step.base.index)?;
+    match measure_view(step, &step.view(SOON.min(step.history().len() / 2))?)?.limit {
+        Limit::At(limit) | Limit::Beyond(limit) => Some(limit),
+        Limit::None => None,
+    }
 }
 
 /// The growth in one step, at timesteps around the limit and the program's own.

@@ -109,7 +109,12 @@ impl<'m> Terms<'m> {
             return vec![(Term { atom: self.map.outputs[store], is_stored: true, ..term }, false)];
         }
         let is_whole = self.versions[reg].is_some_and(|of| of != slot || term.power != 0.0);
-        if is_whole || self.clock.contains(&reg) {
+        // `v * exp(-c * dt) - v` is one term, of the first power.
+        let is_decay = inst.op == Op::Sub
+            && self.map.insts[inst.a].op == Op::Mul
+            && self.versions[inst.a].is_some()
+            && self.versions[inst.a] == self.versions[inst.b];
+        if is_whole || is_decay || self.clock.contains(&reg) {
             return Vec::new();
         }
         let is_fixed = |reg: Reg| !self.map.is_varying(reg) || self.is_from_timestep(reg);

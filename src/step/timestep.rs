@@ -45,7 +45,7 @@ pub fn find(tape: &Tape, map: &Map, names: &Names, run: &LoopRun) -> Option<Time
             let stopped = search.stopped_by(&regs);
             (reg, regs, stopped)
         })
-        .filter(|trial| !trial.2.is_empty())
+        .filter(|trial| !trial.2.is_empty() && !search.only_times_the_work(trial))
         .collect();
     let most = trials.iter().map(|trial| trial.2.len()).max()? as f64;
     let score = |(reg, _, stopped): &&Trial| {
@@ -116,6 +116,29 @@ impl<'a> Search<'a> {
         self.names.suggest(self.map.insts[reg].node, hint)
     }
 
+    /// A stopwatch is only summed, or turned into other units.
+    fn only_times_the_work(&self, (reg, regs, _): &Trial) -> bool {
+        let map = self.map;
+        let is_unit = |reg: Reg| !map.is_varying(reg) && [1e3, 1e6, 1e9].contains(&map.recorded[reg]);
+        if !self.tape.origin(map.insts[*reg].node).contains(Origin::CLOCK)
+            || self.suggests(*reg, Hint::Timestep)
+        {
+            return false;
+        }
+        let timed = map.downstream(regs.iter().copied());
+        let scales = |reg: Reg| {
+            timed[reg]
+                && map.insts[reg].live
+                && matches!(map.insts[reg].op, Op::Mul | Op::Pow)
+                && !map.operands(reg).any(is_unit)
+        };
+        let others_scale = || {
+            map.body().any(|reg| !timed[reg] && map.insts[reg].op == Op::Mul)
+                || self.lags.iter().any(Option::is_some)
+        };
+        !(0..map.len()).any(scales) && others_scale()
+    }
+
     /// Whether it is a measured frame time that does more than add up to the time.
     fn is_working_clock(&self, (reg, _, stopped): &Trial) -> bool {
         let (node, value) = (self.map.insts[*reg].node, self.map.recorded[*reg]);
@@ -145,6 +168,7 @@ impl<'a> Search<'a> {
             let is_clock = self.tape.origin(map.insts[reg].node).contains(Origin::CLOCK);
             match () {
                 _ if named && self.suggests(reg, Hint::Timestep) => Some(4),
+                _ if matches!(map.insts[reg].op, Op::Sin | Op::Cos | Op::Tan) => None,
                 _ if named && self.suggests(reg, Hint::MaybeTimestep) || is_clock && fixed => Some(3),
                 _ if named && fixed => Some(2),
                 _ if fixed && scales[reg] > 0 || named && scales[reg] > 2 => Some(1),

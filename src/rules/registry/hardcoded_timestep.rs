@@ -35,6 +35,11 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     else {
         return vec![instability::stable(context, step, found)];
     };
+    if stability::limit_soon_after(step, found)
+        .is_some_and(|later| later > context.options.safety_factor * dt)
+    {
+        return vec![instability::stable(context, step, found)];
+    }
     let message = format!(
         "the constant timestep {name} = {} is only {}x under its stability limit",
         number(dt),

@@ -56,7 +56,10 @@ pub fn describe(fault: &Draft, refutation: Option<&Draft>, curve: Curve) -> Opti
         "taylor-half-factor" => change("coefficient of a*dt^2", "coefficient")?,
         "non-normalized-direction" => change("power of the distance", "distance_exponent")?,
         "timestep-units" => {
-            format!("power of the timestep {} -> {}", before("power")?, before("expected_power")?)
+            let (old, new) = (before("power")?.abs(), before("expected_power")?);
+            format!(
+                "power of the timestep {old} -> {new}; a constant that was tuned to the old step needs retuning"
+            )
         }
         "float32-simulation" | "integer-state" => {
             loss("motion lost", "share_lost").unwrap_or_else(|| "raises -> runs".to_owned())

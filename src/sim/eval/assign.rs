@@ -2,7 +2,7 @@
 
 use super::{Context, Flow};
 use crate::ir::{BinaryOp, ExprId, ExprKind, Pattern, Width};
-use crate::sim::tape::Op;
+use crate::sim::tape::{Num, Op};
 use crate::sim::value::{Doubt, Frame, Int, Place, Value};
 use crate::sim::{Machine, Outcome, Stop};
 use std::rc::Rc;
@@ -162,8 +162,8 @@ impl<'p> Machine<'p> {
     }
 
     /// What is read at run time goes by the variable that takes it, in findings and in the settings.
-    fn named_input(&self, cx: &Context<'p>, target: &Pattern, value: Value) -> Value {
-        let is_read = |name: &str| name.contains("()");
+    fn named_input(&mut self, cx: &Context<'p>, target: &Pattern, value: Value) -> Value {
+        let is_read = |name: &str| name.contains("()") || name.starts_with("args[");
         let is_fresh_input = match &value {
             Value::Unknown(unknown) => {
                 unknown.doubt == Doubt::Input
@@ -181,7 +181,13 @@ impl<'p> Machine<'p> {
         let &Pattern::Place(place) = target else { return value };
         match cx.code.kind(place) {
             ExprKind::Local { name, .. } | ExprKind::Global(name) if is_fresh_input => {
-                Value::unknown(name.as_str(), Doubt::Input)
+                match (Value::unknown(name.as_str(), Doubt::Input), value) {
+                    (Value::Unknown(named), Value::Float(number)) => match self.unknown_scalar(&named) {
+                        Value::Float(made) => Value::Float(Num { width: number.width, ..made }),
+                        count => count,
+                    },
+                    (named, _) => named,
+                }
             }
             _ => value,
         }

@@ -2,6 +2,7 @@
 
 use super::call::Callee;
 use super::exception::is_exception_name;
+use super::meaning::Items;
 use super::paths::Declarations;
 use super::{Context, Flow};
 use crate::ir::{ExprId, ModuleId, Program, Sym};
@@ -34,7 +35,8 @@ pub struct Names<'p> {
     scopes: Vec<Scope>,
     /// For a library's path and an attribute: the longer path, and its value if that never changes.
     members: FxHashMap<(Sym, Sym), (Sym, Option<Value>)>,
-    pub(super) declarations: Declarations<'p>,
+    pub(super) items: Items<'p>,
+    pub(super) declarations: Declarations,
 }
 
 impl<'p> Names<'p> {
@@ -42,7 +44,8 @@ impl<'p> Names<'p> {
         Self {
             scopes: program.modules.iter().map(|_| Scope::default()).collect(),
             members: FxHashMap::default(),
-            declarations: Declarations::new(program),
+            items: Items::new(program),
+            declarations: Declarations::default(),
         }
     }
 

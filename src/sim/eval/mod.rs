@@ -24,6 +24,7 @@ mod impls;
 mod imports;
 mod iterate;
 mod json;
+mod meaning;
 mod method;
 mod operators;
 mod outside;

@@ -3,7 +3,7 @@
 use super::Context;
 use super::call::Callee;
 use super::imports::dotted;
-use super::paths::Meaning;
+use super::meaning::Meaning;
 use crate::ir::{ClassId, ExprId, Function, IntType, ModuleId, SequenceKind, Sym, Type, Width};
 use crate::sim::library::{Fill, LIBRARIES};
 use crate::sim::tape::Num;

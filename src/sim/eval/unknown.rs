@@ -34,6 +34,25 @@ fn is_timestep(word: &str) -> bool {
             .any(|part| word.replace('_', "").contains(part))
 }
 
+/// Many libraries pass these on.
+fn circle_constant(word: &str) -> Option<f64> {
+    use std::f64::consts::{PI, TAU};
+    [("PI", PI), ("pi", PI), ("TAU", TAU)].into_iter().find(|known| known.0 == word).map(|known| known.1)
+}
+
+/// Moves a made-up number near 1 to where the name suggests, so that no cap or wall hides the step.
+pub(super) fn plausible(word: &str, value: f64) -> f64 {
+    let word = word.to_lowercase();
+    let has = |parts: &[&str]| parts.iter().any(|part| word.contains(part));
+    if word.starts_with("max_") || word.ends_with("_limit") || matches!(word.as_str(), "width" | "height") {
+        500.0 * value
+    } else if has(&["damping", "friction", "resistance", "restitution", "decay"]) {
+        0.8 + 0.08 * value
+    } else {
+        value
+    }
+}
+
 /// The value of a name that sounds like a count.
 fn count_named(word: &str) -> Option<i64> {
     let word = word.to_lowercase();
@@ -107,8 +126,11 @@ impl Machine<'_> {
     pub fn unknown_scalar(&mut self, unknown: &Unknown) -> Value {
         let word = last_word(&unknown.name);
         let count = count_named(word);
+        if let Some(value) = circle_constant(word).filter(|_| unknown.is_foreign()) {
+            return Value::Float(Num::constant(value));
+        }
         let number = unknown.number.get().unwrap_or_else(|| {
-            let generic = if is_timestep(word) { 0.01 } else { 0.5 + 1.5 * self.draw() };
+            let generic = if is_timestep(word) { 0.01 } else { plausible(word, 0.5 + 1.5 * self.draw()) };
             self.make_number(unknown, count.map_or(generic, |count| count as f64))
         });
         match count {

@@ -59,7 +59,7 @@ impl<'p> Machine<'p> {
         let (_, value) = *self.options.overrides.iter().find(|(at, _)| *at == site)?;
         Some(*self.watch.overridden.entry(site).or_insert_with(|| {
             let before = std::mem::replace(&mut self.tape.site, site);
-            let number = self.tape.assumed(value, self.program.text(site));
+            let number = self.tape.assumed(value, &format!("the count {}", self.program.text(site)));
             self.tape.site = before;
             number
         }))

@@ -13,7 +13,7 @@ const LARGE: usize = 200_000;
 /// The allowance of a lone module: once for drivers, and once more for harnesses.
 const ALLOWANCE: u64 = 40_000_000;
 /// The same in a large program.
-const LARGE_ALLOWANCE: u64 = 4_000_000;
+const LARGE_ALLOWANCE: u64 = 2_000_000;
 /// The least work that a run may be limited to.
 const SHORTEST_RUN: u64 = 500_000;
 /// By how much the budget of a loop is divided in a large program.

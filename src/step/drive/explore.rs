@@ -182,7 +182,9 @@ impl Explorer<'_> {
         let is_reached = plan.expected.includes(model.program, id.module, nominee);
         let cost = if bill.trials.insert((way, style)) { effort.of_trial(plan.work) } else { 0 };
         // A trial that succeeds is always followed by its run, so it is paid for afterwards.
-        let is_exercised = is_reached && self.exercises(&entry, id, nominee);
+        // In a large program, a run that can only say what clouds it is not worth its time.
+        let is_exercised =
+            is_reached && (is_clear || !effort.is_large) && self.exercises(&entry, id, nominee);
         self.bills.entry(id.module).or_default().total += cost;
         is_exercised && is_clear
     }

@@ -7,7 +7,7 @@ mod derive;
 
 pub use derive::{Jacobian, Row};
 
-use crate::sim::tape::{NodeId, Op, Tape};
+use crate::sim::tape::{LoopRun, NodeId, Op, Tape};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -264,6 +264,11 @@ fn gather(
 ) -> Vec<(NodeId, bool)> {
     let mut pending: std::collections::VecDeque<NodeId> = roots.filter(|&id| id != 0).collect();
     let (mut seen, mut needed, mut setup) = (FxHashSet::default(), Vec::new(), 0);
+    // The result of an earlier run of this loop is data, although the timestep went into it.
+    let site = tape.loops.iter().find(|run| run.starts[0] == earlier_passes.start).map(|run| run.site);
+    let is_earlier = |run: &&LoopRun| Some(run.site) == site && run.end <= earlier_passes.start;
+    let earlier_runs: Vec<Range<NodeId>> =
+        tape.loops.iter().filter(is_earlier).map(|run| run.starts[0]..run.end).collect();
     while let Some(id) = pending.pop_front() {
         if !seen.insert(id) {
             continue;
@@ -271,7 +276,10 @@ fn gather(
         let node = tape.node(id);
         let in_setup = id < earlier_passes.start;
         setup += usize::from(in_setup);
-        let given = node.op.is_leaf() || state.contains(&id) || earlier_passes.contains(&id);
+        let given = node.op.is_leaf()
+            || state.contains(&id)
+            || earlier_passes.contains(&id)
+            || in_setup && earlier_runs.iter().any(|run| run.contains(&id));
         let expanded = !(given || in_setup && setup > SETUP_SIZE);
         if expanded {
             pending.extend([node.a, node.b]);

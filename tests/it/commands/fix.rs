@@ -75,7 +75,13 @@ fn permissions_and_links_are_kept() {
     symlink("real.txt", project.path("link.py")).unwrap();
     fs::set_permissions(project.path("real.txt"), PermissionsExt::from_mode(0o751)).unwrap();
     fs::set_permissions(project.path("locked.py"), PermissionsExt::from_mode(0o444)).unwrap();
-    project.run("--fix").expect(1, "locked.py: not fixed: it is read-only");
+    // Root may write to any file.
+    if fs::OpenOptions::new().write(true).open(project.path("locked.py")).is_ok() {
+        project.run("--fix").expect(0, "Fixed 2 findings");
+    } else {
+        project.run("--fix").expect(1, "locked.py: not fixed: it is read-only");
+    }
+    assert_eq!(project.path("locked.py").metadata().unwrap().permissions().mode() & 0o777, 0o444);
     assert_eq!(project.read("real.txt"), repaired("a.py", EULER));
     assert_eq!(project.path("real.txt").metadata().unwrap().permissions().mode() & 0o777, 0o751);
     assert!(project.path("link.py").is_symlink());

@@ -16,7 +16,7 @@ const PROCESSORS: i64 = 4;
 
 pub fn constant(path: &str) -> Option<Value> {
     Some(match path {
-        "sys.argv" => Value::list(vec![Value::str("main.py")]),
+        "sys.argv" => Value::native(Arguments),
         "sys.stdout" | "sys.stderr" | "sys.path" => inert(path),
         "sys.stdin" => input(path),
         "sys.platform" => Value::str("linux"),
@@ -132,5 +132,37 @@ impl Native for Thread {
             "join" | "setDaemon" => Some(Ok(Value::Unit)),
             _ => None,
         }
+    }
+}
+
+/// A command line with no arguments, so defaults apply. One that is read all the same is an input.
+struct Arguments;
+
+impl Arguments {
+    fn given() -> Value {
+        Value::list(vec![Value::str("main.py")])
+    }
+}
+
+impl Native for Arguments {
+    fn type_name(&self) -> &str {
+        "list"
+    }
+
+    fn length(&self) -> Option<usize> {
+        Some(1)
+    }
+
+    fn items(&self, m: &mut Machine, _: &Value, _: bool) -> Option<Outcome> {
+        Some(m.iterate(&Self::given()))
+    }
+
+    fn index(&self, m: &mut Machine, _: &Value, key: &Value) -> Option<Outcome> {
+        Some(match key {
+            Value::Int(index) if index.value > 0 && m.options.tracing => {
+                Ok(input(&format!("args[{}]", index.value)))
+            }
+            _ => m.index(&Self::given(), key),
+        })
     }
 }

@@ -98,7 +98,13 @@ pub fn is_time(program: &Program, id: RoutineId, index: usize) -> bool {
     };
     let uses: Vec<_> =
         module.descendants(function.body).into_iter().filter(|id| is_use(id) && !is_settling(id)).collect();
-    !uses.is_empty() && uses.into_iter().all(goes_to_callback)
+    // Masses and options are handed on too, but nothing is added to them.
+    let is_offset = |&id: &ExprId| {
+        crate::model::mirror::holder(module, id)
+            .is_some_and(|outer| matches!(module.kind(outer), ExprKind::Binary(..)))
+    };
+    let is_named = matches!(param.name.trim_end_matches(['0', 'n', 'i', '_']), "t" | "time" | "x");
+    (is_named || uses.iter().any(is_offset)) && !uses.is_empty() && uses.into_iter().all(goes_to_callback)
 }
 
 /// The parameter whose own variable is item `index` of the tuple that the function returns.

@@ -53,10 +53,21 @@ impl App {
         match (name, args.positional.as_slice()) {
             ("add_plugins" | "add_plugin", [plugin]) => Self::add_plugin(m, plugin)?,
             ("add_systems", [schedule, systems]) => Self::add_systems(m, Some(label(schedule)), systems)?,
-            ("add_systems" | "add_system" | "add_system_to_stage", [.., systems]) => {
-                Self::add_systems(m, None, systems)?
-            }
-            ("add_startup_system" | "add_startup_systems" | "add_startup_system_to_stage", [.., systems]) => {
+            (
+                "add_systems"
+                | "add_system"
+                | "add_system_to_stage"
+                | "add_system_set"
+                | "add_system_set_to_stage",
+                [.., systems],
+            ) => Self::add_systems(m, None, systems)?,
+            (
+                "add_startup_system"
+                | "add_startup_systems"
+                | "add_startup_system_to_stage"
+                | "add_startup_system_set",
+                [.., systems],
+            ) => {
                 Self::add_systems(m, Some("Startup".into()), systems)?;
             }
             ("configure_sets" | "configure_set", [.., sets]) => {

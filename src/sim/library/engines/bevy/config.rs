@@ -48,6 +48,9 @@ impl Native for Setting {
 
 /// The methods that Bevy adds to systems, sets, conditions and tuples of them.
 pub fn configure(receiver: &Value, name: &str, args: &Args) -> Option<Value> {
+    if let ("with_system", [system]) = (name, &args.positional[..]) {
+        return receiver.downcast::<Setting>().and_then(|set| set.with_system(system));
+    }
     let is_setting = match args.positional.len() {
         0 => is_among(name, "chain chain_ignore_deferred system ambiguous_with_all on_startup"),
         1 if is_among(name, "and or and_then or_else") => {
@@ -63,6 +66,21 @@ pub fn configure(receiver: &Value, name: &str, args: &Args) -> Option<Value> {
     let argument = args.positional.first().cloned().unwrap_or_default();
     (is_setting && depth < DEEPEST)
         .then(|| Value::native(Setting { inner: receiver.clone(), name: name.into(), argument, depth }))
+}
+
+/// An empty `SystemSet` of Bevy 0.9 and earlier, from the function called `name`.
+pub fn system_set(name: &str, args: &Args) -> Value {
+    let state = args.positional.first().cloned().unwrap_or_default();
+    let (name, argument) = match name {
+        "on_update" => (
+            "run_if",
+            Value::native(Setting { inner: Value::Unit, name: "in_state".into(), argument: state, depth: 0 }),
+        ),
+        "new" | "default" => ("label", Value::Unit),
+        "on_enter" => ("in_schedule", Value::tuple(vec![Value::str("OnEnter"), state])),
+        _ => ("in_schedule", Value::tuple(vec![Value::str("OnExit"), state])),
+    };
+    Value::native(Setting { inner: Value::tuple(Vec::new()), name: name.into(), argument, depth: 0 })
 }
 
 /// One of Bevy's functions that make a run condition.
@@ -210,6 +228,20 @@ impl System {
 }
 
 impl Setting {
+    /// The same settings, around one more system.
+    fn with_system(&self, system: &Value) -> Option<Value> {
+        let inner = match &self.inner {
+            Value::List(items) => Value::tuple([items.to_vec(), vec![system.clone()]].concat()),
+            inner => inner.downcast::<Self>()?.with_system(system)?,
+        };
+        Some(Value::native(Self {
+            inner,
+            name: self.name,
+            argument: self.argument.clone(),
+            depth: self.depth,
+        }))
+    }
+
     /// The members of the tuple under all the settings.
     fn members(&self) -> Option<Vec<Value>> {
         match &self.inner {

@@ -21,7 +21,7 @@ use crate::sim::{Machine, Outcome};
 /// What the prelude offers for the simulation itself.
 const LOGIC: &str = "App Plugin PluginGroup Commands Query Single Populated Res ResMut Local ParamSet World Entity \
     With Without Or Has Added Changed Ref Mut Time Fixed Virtual Real Timer TimerMode FixedTime State NextState \
-    OnEnter OnExit EventReader EventWriter MessageReader MessageWriter ButtonInput Input KeyCode MouseButton \
+    SystemSet OnEnter OnExit EventReader EventWriter MessageReader MessageWriter ButtonInput Input KeyCode MouseButton \
     PreStartup Startup PostStartup First PreUpdate Update PostUpdate Last FixedFirst FixedPreUpdate FixedUpdate \
     FixedPostUpdate FixedLast RunFixedMainLoop CoreSchedule default in_state not resource_exists \
     any_with_component resource_changed on_event on_message run_once Component Resource Bundle";
@@ -70,6 +70,7 @@ pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
             Some(ty) if *ty != Type::Unknown => m.default_of(ty)?,
             _ => inert(path),
         },
+        ("SystemSet", _) => config::system_set(name, args),
         (_, "OnEnter" | "OnExit") => Value::tuple(vec![Value::str(name), argument(args, 0)?.clone()]),
         _ if let Some(condition) = config::condition(name, args) => condition,
         _ if path.split('.').any(|part| is_scenery(part) || is_among(part, SCENERY_MODULES)) => {
