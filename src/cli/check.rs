@@ -106,3 +106,23 @@ fn status(outcome: &Outcome, fails: bool, flags: &Flags) -> Status {
         Status::Clean
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::engine::Problem;
+    use clap::{Args, Command, FromArgMatches};
+
+    #[test]
+    fn an_internal_error_outranks_findings_and_exit_zero() {
+        let status_with = |internal: bool| {
+            let problem = Problem { path: "a.py".into(), at: None, message: String::new(), internal };
+            let outcome = Outcome { problems: vec![problem], ..Outcome::default() };
+            let matches =
+                Flags::augment_args(Command::new("physlint")).get_matches_from(["physlint", "--exit-zero"]);
+            status(&outcome, true, &Flags::from_arg_matches(&matches).unwrap())
+        };
+        assert!(matches!(status_with(true), Status::Error));
+        assert!(matches!(status_with(false), Status::Clean));
+    }
+}

@@ -6,7 +6,10 @@ use crate::sim::tape::Op;
 use crate::step::map::{Change, Reg};
 use crate::step::numeric::{close, jittered, largest};
 use crate::step::{Flow, Step, View};
+use rustc_hash::FxHashMap;
 
+/// How many operations after the constants, and before the loop, are searched for a check.
+const NEAR: u32 = 10_000;
 const QUICK: usize = 128;
 const THOROUGH: usize = 1500;
 /// A pass by which the start no longer matters.
@@ -322,18 +325,19 @@ pub fn timestep_is_tied(step: &Step) -> bool {
 
 /// Whether the set-up compares something made from the timestep and from the system's constants.
 fn is_checked(step: &Step, timestep: &[u32], physics: &[u32]) -> bool {
-    let end = step.run.starts[1] as usize;
-    let mut marks = vec![0_u8; end];
-    for (nodes, mark) in [(timestep, 1), (physics, 2)] {
-        nodes.iter().filter(|&&node| (node as usize) < end).for_each(|&node| marks[node as usize] |= mark);
-    }
+    let end = step.run.starts[1];
     let first = step.history().first().cloned().unwrap_or_default();
-    first.iter().filter(|&&node| (node as usize) < end).for_each(|&node| marks[node as usize] |= 4);
-    (0..end).any(|id| {
-        let node = &step.tape.nodes[id];
-        if !node.op.is_leaf() {
-            marks[id] |= marks[node.a as usize] | marks[node.b as usize];
-        }
-        node.op.is_comparison() && marks[id] == 3
+    let mut marks: FxHashMap<u32, u8> = FxHashMap::default();
+    for (nodes, mark) in [(timestep, 1), (physics, 2), (&first[..], 4)] {
+        nodes.iter().for_each(|&node| *marks.entry(node).or_default() |= mark);
+    }
+    // A check is written near the step, and a long script may have run much else before it.
+    let start = timestep.iter().chain(physics).copied().min().unwrap_or(end);
+    let near = (start..end.min(start.saturating_add(NEAR))).chain(end.saturating_sub(NEAR).max(start)..end);
+    near.filter(|&id| !step.tape.node(id).op.is_leaf()).any(|id| {
+        let node = step.tape.node(id);
+        let mark = [id, node.a, node.b].iter().filter_map(|id| marks.get(id)).fold(0, |all, mark| all | mark);
+        marks.extend((mark != 0).then_some((id, mark)));
+        node.op.is_comparison() && mark == 3
     })
 }

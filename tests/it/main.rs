@@ -11,6 +11,7 @@ mod library_rust;
 mod measuring;
 mod mutation;
 mod projects;
+mod repairs;
 mod rule_fixtures;
 mod rule_pages;
 mod sandbox;

@@ -3,7 +3,7 @@
 use crate::support::programs::{Failures, Findings, Language, Program, entries, lint_all, read, repository};
 
 /// Each rule with each of its examples under a heading.
-fn examples(heading: &str) -> Vec<(String, Program)> {
+pub fn examples(heading: &str) -> Vec<(String, Program)> {
     let mut examples = Vec::new();
     for path in entries(&repository().join("rules")) {
         let rule = path.file_stem().unwrap().to_str().unwrap();

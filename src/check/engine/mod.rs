@@ -68,13 +68,19 @@ pub struct Results {
 
 /// Analyses the targets, calling `progress` with the number of them done since the last call.
 pub fn analyze(targets: &[Target], progress: &(dyn Fn(usize) + Sync)) -> Results {
+    analyze_with(rules::analyze, targets, progress)
+}
+
+type Judge = fn(&Program, &[ModuleId], &Options) -> Analysis;
+
+fn analyze_with(judge: Judge, targets: &[Target], progress: &(dyn Fn(usize) + Sync)) -> Results {
     static POOL: OnceLock<Result<rayon::ThreadPool, rayon::ThreadPoolBuildError>> = OnceLock::new();
     let mut results = Results::default();
     match POOL.get_or_init(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()) {
         Ok(pool) => pool.install(|| {
             let projects = Project::all(targets);
             let parts: Vec<_> =
-                projects.par_iter().map(|project| analyze_project(project, progress)).collect();
+                projects.par_iter().map(|project| analyze_project(judge, project, progress)).collect();
             for part in parts {
                 results.programs.extend(part.programs);
                 results.problems.extend(part.problems);
@@ -89,7 +95,7 @@ pub fn analyze(targets: &[Target], progress: &(dyn Fn(usize) + Sync)) -> Results
     results
 }
 
-fn analyze_project(project: &Project, progress: &(dyn Fn(usize) + Sync)) -> Results {
+fn analyze_project(judge: Judge, project: &Project, progress: &(dyn Fn(usize) + Sync)) -> Results {
     let graph = Graph::of(project);
     let groups = plan::groups(project, &graph);
     let files = |group: &Group| group.members.iter().map(|&id| graph.nodes[id].file).collect::<Vec<_>>();
@@ -100,7 +106,7 @@ fn analyze_project(project: &Project, progress: &(dyn Fn(usize) + Sync)) -> Resu
     // Groups are taken in order, so that neighbours share their modules while those are loaded.
     let mut outcomes: Vec<_> = (groups.iter().enumerate().par_bridge())
         .map(|(index, group)| {
-            let outcome = guarded(|| analyze_group(project, &graph, &store, group));
+            let outcome = guarded(|| analyze_group(judge, project, &graph, &store, group));
             files(group).into_iter().for_each(|file| store.release(file));
             (index, outcome)
         })
@@ -122,7 +128,13 @@ fn analyze_project(project: &Project, progress: &(dyn Fn(usize) + Sync)) -> Resu
     results
 }
 
-fn analyze_group(project: &Project, graph: &Graph, store: &Store, group: &Group) -> Option<Analysed> {
+fn analyze_group(
+    judge: Judge,
+    project: &Project,
+    graph: &Graph,
+    store: &Store,
+    group: &Group,
+) -> Option<Analysed> {
     let load = |id: usize| store.module(graph.nodes[id].file);
     if !group
         .suspects
@@ -143,7 +155,7 @@ fn analyze_group(project: &Project, graph: &Graph, store: &Store, group: &Group)
         targets.push(project.files[graph.nodes[id].file].target);
     }
     let options = Options { crowd: group.crowd, ..Options::clone(&targets.iter().flatten().next()?.options) };
-    let mut analysis = rules::analyze(&program, &focus, &options);
+    let mut analysis = judge(&program, &focus, &options);
     analysis
         .findings
         .retain(|finding| targets.get(finding.at.module.0 as usize).is_some_and(Option::is_some));
@@ -185,5 +197,32 @@ fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
 impl Problem {
     fn internal(path: &Path, cause: &str) -> Self {
         Self { path: path.to_owned(), at: None, message: format!("internal error: {cause}"), internal: true }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_names_its_file_and_spares_the_others() {
+        const SPRING: &str =
+            "x, v, dt = 1.0, 0.0, 0.01\nfor _ in range(99):\n    v -= 5e4 * x * dt\n    x += v * dt\n";
+        let folder = tempfile::tempdir().unwrap();
+        let targets = ["fatal.py", "other.py"].map(|name| {
+            let path = folder.path().join(name);
+            std::fs::write(&path, SPRING).unwrap();
+            Target { path, root: folder.path().to_owned(), source: None, options: Arc::default() }
+        });
+        let judge: Judge = |program, focus, options| {
+            assert!(!program.modules[0].source.path.ends_with("fatal.py"), "a bug");
+            rules::analyze(program, focus, options)
+        };
+        let Results { programs, problems } = analyze_with(judge, &targets, &|_| {});
+        let [problem] = &problems[..] else { panic!("{} problems", problems.len()) };
+        assert!(problem.internal && problem.path.ends_with("fatal.py"));
+        assert_eq!(problem.message, "internal error: a bug");
+        assert!(programs[0].sources[0].path.ends_with("other.py"));
+        assert!(programs[0].analysis.findings.iter().any(|found| found.verdict == rules::Verdict::Confirmed));
     }
 }

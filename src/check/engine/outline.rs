@@ -13,6 +13,7 @@ pub struct Outline {
     pub may_hold_step: bool,
     /// Whether it multiplies at all, which is enough to be read in a small project.
     pub has_product: bool,
+    pub may_be_timed: bool,
     /// Whether it looks like a script, or has a `main`.
     pub runs: bool,
     pub imports: Vec<Import>,
@@ -42,8 +43,10 @@ impl Outline {
     pub fn of(source: &SourceFile) -> Self {
         let code = mask::code(&source.text, source.language);
         let may_hold_step = prefilter::may_hold_step(&code);
+        let may_be_timed = may_hold_step && prefilter::may_be_timed(&code);
         let has_product = may_hold_step || prefilter::has_product(&code);
-        let mut outline = Self { bytes: code.len(), may_hold_step, has_product, ..Self::default() };
+        let mut outline =
+            Self { bytes: code.len(), may_hold_step, has_product, may_be_timed, ..Self::default() };
         let code = String::from_utf8(code).unwrap_or_default();
         match source.language {
             Language::Python => outline.read_python(&code),

@@ -79,6 +79,7 @@ impl Planner<'_> {
         }
         let crowd = suspects.clone().count();
         suspects
+            .filter(|&id| self.file(id).outline.may_be_timed)
             .map(|id| Group {
                 members: self.around(id),
                 focus: vec![id],

@@ -35,7 +35,7 @@ pub fn lower(source: Arc<SourceFile>) -> Lowered {
 }
 
 pub fn syntax_errors(source: Arc<SourceFile>) -> Vec<SyntaxError> {
-    let errors = parse::parse(&source.text, SHALLOW).map(|parsed| parsed.errors);
+    let errors = parse::check(&source.text, SHALLOW).map(|parsed| parsed.errors);
     proc_macro2::extra::invalidate_current_thread_spans();
     errors.unwrap_or_else(|| lower(source).errors)
 }

@@ -18,6 +18,15 @@ pub struct Parsed {
 
 /// Nothing where an item nests deeper than the caller's stack allows, which `affordable` says.
 pub fn parse(text: &str, affordable: usize) -> Option<Parsed> {
+    parse_file(text, affordable, text.contains("macro_rules"))
+}
+
+/// The same with the file's own macros left as they are written, which shows the same errors.
+pub fn check(text: &str, affordable: usize) -> Option<Parsed> {
+    parse_file(text, affordable, false)
+}
+
+fn parse_file(text: &str, affordable: usize, expands: bool) -> Option<Parsed> {
     let offset = preamble(text);
     let mut parsed = Parsed { offset: offset as u32, ..Parsed::default() };
     let tokens = match text[offset..].parse::<TokenStream>() {
@@ -27,7 +36,7 @@ pub fn parse(text: &str, affordable: usize) -> Option<Parsed> {
             return Some(parsed);
         }
     };
-    if text.contains("macro_rules") {
+    if expands {
         let start = Parsed { offset: parsed.offset, ..Parsed::default() };
         let expanded = parse_tokens(super::rules::expand(tokens.clone()), start, affordable)?;
         // An error may be the expansion's fault, and is to be reported as it was written.

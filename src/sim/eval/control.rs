@@ -203,12 +203,22 @@ impl<'p> Machine<'p> {
         let items = self.eval(cx, items)?;
         self.tape.site = cx.site(id);
         let cursor = self.cursor(&items)?;
+        // While nothing is traced, a plain variable needs no naming and no conversion.
+        let counter = match target {
+            &Pattern::Place(place) if !self.typed && !self.options.tracing => {
+                super::quick::slot_of(cx.code, place)
+            }
+            _ => None,
+        };
         self.in_loop(cx, id, cursor.loop_kind(), |m| {
             while m.tape.next_pass() {
                 m.tape.site = cx.site(id);
                 let Some(item) = cursor.advance(m)? else { return Ok(None) };
                 m.tape.site = cx.site(id);
-                m.destructure(cx, target, item)?;
+                match counter {
+                    Some(slot) if item.is_scalar() => cx.frame.set(slot, item),
+                    _ => m.destructure(cx, target, item)?,
+                }
                 if let Pass::Broke(value) = m.pass(cx, label, body)? {
                     return Ok(Some(value));
                 }

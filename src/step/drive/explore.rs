@@ -17,6 +17,8 @@ use std::cmp::Reverse;
 
 /// How many drivers in other files are run for one nominee, besides its own file's.
 const MOST_DRIVERS: usize = 3;
+/// The cost after which a nominee that has been run gets no more of them.
+const ENOUGH: u64 = 1_200_000;
 /// How many callers up a harness may start.
 const MOST_CALLERS: usize = 3;
 
@@ -141,7 +143,12 @@ impl Explorer<'_> {
     fn drive(&mut self, id: RoutineId, nominee: &Nominee) -> bool {
         let mut is_settled = false;
         for entry in drivers(self.model, id, self.effort.is_large) {
-            is_settled |= self.exercises(&entry, id, nominee);
+            // More examples of one large system add little.
+            let spent = self.bills.get(&id.module).map_or(0, |bill| bill.total);
+            let is_own = matches!(entry, Entry::Script(module) | Entry::Main(module) if module == id.module);
+            if is_own || !is_settled || spent < ENOUGH {
+                is_settled |= self.exercises(&entry, id, nominee);
+            }
         }
         is_settled
     }

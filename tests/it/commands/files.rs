@@ -132,3 +132,25 @@ fn links_and_pipes_neither_hang_nor_stop_the_run() {
     );
     project.run("sim/pipe.py").expect(0, "pipe.py: is not a regular file");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn deep_nesting_is_refused_by_name_under_a_memory_cap() {
+    let deep = |open: &str, close: &str| format!("{}x * 2.0{}", open.repeat(100_000), close.repeat(100_000));
+    let project = Project::new(&[
+        ("brackets.py", &format!("x += {}\n", deep("(", ")"))),
+        ("chain.py", &format!("x += {}\n", deep("-", " + x"))),
+        ("brackets.rs", &format!("fn main() {{ x += {}; }}\n", deep("(", ")"))),
+        ("chain.rs", &format!("fn main() {{ x += {}; }}\n", deep("-", ".abs()"))),
+        ("spring.py", SPRING),
+    ]);
+    let mut capped = project.program("sh", "-c");
+    capped
+        .arg(format!("ulimit -v 2000000 && exec '{}' --output-format json", env!("CARGO_BIN_EXE_physlint")));
+    let ran = crate::support::project::Ran::of(capped.env("RAYON_NUM_THREADS", "2"));
+    let report = ran.expect(1, "no-substep-spring").json();
+    assert_eq!(paths(&report["problems"]), ["brackets.py", "brackets.rs", "chain.py", "chain.rs"]);
+    for problem in report["problems"].as_array().unwrap() {
+        assert!(problem["message"].as_str().unwrap().contains("levels deep"), "{problem}");
+    }
+}

@@ -53,8 +53,20 @@ struct Scene<'a, 'm, 'c> {
     slots: &'a [Value],
 }
 
-fn slot_of(code: &Module, id: ExprId) -> Option<u32> {
+pub(super) fn slot_of(code: &Module, id: ExprId) -> Option<u32> {
     if let ExprKind::Local { depth: 0, slot, .. } = code.kind(id) { Some(*slot) } else { None }
+}
+
+/// Stores a number, or with an operator combines it with the one that is held.
+#[inline(always)]
+fn write(held: &mut Value, op: Option<BinaryOp>, number: Quick, typed: bool) -> Option<()> {
+    let number = match op {
+        None => number,
+        Some(BinaryOp::Add) => Quick::of(held).binary(BinaryOp::Add, number),
+        Some(BinaryOp::Sub) => Quick::of(held).binary(BinaryOp::Sub, number),
+        Some(op) => Quick::of(held).binary(op, number),
+    };
+    number.store(held, typed)
 }
 
 impl Plan {
@@ -91,19 +103,17 @@ impl Plan {
     fn run(&self, machine: &Machine, cx: &Context) -> Option<()> {
         let slots = cx.frame.slots.borrow();
         let scene = Scene { machine, cx, slots: &slots };
-        let write = |held: &mut Value, op: &Option<BinaryOp>, number: Quick| {
-            op.map_or(number, |op| Quick::of(held).binary(op, number)).store(held, machine.typed)
-        };
+        let typed = machine.typed;
         match self {
             Self::None | Self::Value(_) => None,
             Self::Variable(slot, op, value) => {
                 let number = value.get(&scene);
                 drop(slots);
-                write(cx.frame.slots.borrow_mut().get_mut(*slot as usize)?, op, number)
+                write(cx.frame.slots.borrow_mut().get_mut(*slot as usize)?, *op, number, typed)
             }
             Self::Part(route, op, value) => {
                 let number = value.get(&scene);
-                route.change(&scene, |held| write(held, op, number))
+                route.change(&scene, |held| write(held, *op, number, typed))
             }
             Self::Variables(pairs) => {
                 let mut numbers = [OTHER; MOST_TARGETS];

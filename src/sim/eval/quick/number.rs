@@ -84,7 +84,10 @@ impl Quick {
     pub fn binary(self, op: BinaryOp, other: Self) -> Self {
         let (a, b, kind) = (self.0, other.0, self.1.max(other.1));
         match kind {
-            Kind::Weak | Kind::F64 => apply(op, a, b).map_or(OTHER, |value| Self(value, kind)),
+            Kind::Weak | Kind::F64 => match apply(op, a, b) {
+                Some(value) => Self(value, kind),
+                None => OTHER,
+            },
             Kind::F32 => {
                 let round = |value| Width::F32.round(value);
                 apply(op, round(a), round(b)).map_or(OTHER, |value| Self(round(value), kind))

@@ -54,7 +54,10 @@ impl Operand {
     #[inline(always)]
     pub fn get(&self, scene: &Scene) -> Quick {
         match self {
-            Self::Slot(slot) => scene.slots.get(*slot as usize).map_or(OTHER, Quick::of),
+            Self::Slot(slot) => match scene.slots.get(*slot as usize) {
+                Some(value) => Quick::of(value),
+                None => OTHER,
+            },
             Self::Constant(number) => *number,
             Self::Code(run) => run(scene),
         }
@@ -110,9 +113,11 @@ impl Operand {
     ) -> Option<Self> {
         let [Arg::Positional(only)] = args else { return None };
         let (op, operand) = (function_named(&name)?, Self::new(m, code, *only)?);
+        let path = Sym::from(&path).as_str();
         Some(code_of(move |scene| {
-            let is_math =
-                scene.machine.peek(scene.cx, callee).as_ref().and_then(Value::library_path) == Some(&path);
+            // Paths are interned, so their addresses tell them apart.
+            let found = scene.machine.peek(scene.cx, callee).as_ref().and_then(Value::library_path);
+            let is_math = found.is_some_and(|found| std::ptr::eq(found, path));
             match operand.get(scene) {
                 number @ Quick(_, Kind::Weak) if is_math => applied(op, number),
                 _ => OTHER,

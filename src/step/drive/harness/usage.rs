@@ -162,6 +162,9 @@ pub fn count(module: &Module, root: Option<ExprId>, name: Sym) -> Option<Count> 
                 _ => false,
             }
         };
+        if !module.descendants(*items).into_iter().any(is_range) {
+            return None;
+        }
         // A loop that does nothing but append builds the items.
         let appends = |id: &ExprId| {
             callee_name(module, module.peel(*id)).is_some_and(|name| name == "push" || name == "append")
@@ -175,11 +178,7 @@ pub fn count(module: &Module, root: Option<ExprId>, name: Sym) -> Option<Count> 
                 |id| matches!(module.kind(id), ExprKind::Index(_, key) if mentions(module, *key, variable));
             indexes |= module.descendants(*body).into_iter().any(is_key);
         });
-        module.descendants(*items).into_iter().any(is_range).then_some(if indexes {
-            Count::Items
-        } else {
-            Count::Steps
-        })
+        Some(if indexes { Count::Items } else { Count::Steps })
     };
     root.map_or_else(all, |root| module.descendants(root)).into_iter().filter_map(counted).max()
 }

@@ -1,0 +1,107 @@
+//! What `--fix` does to the examples of the rule pages, and to generated programs.
+
+use std::process::Command;
+
+use proptest::prelude::*;
+
+use crate::rule_pages::examples;
+use crate::support::programs::{Language, Program, lint_all};
+use crate::support::project::Project;
+
+/// The rules whose faulty examples have a repair in each of their languages.
+const REPAIRED: [&str; 12] = [
+    "axis-slip",
+    "damper-adds-energy",
+    "euler-for-dynamics",
+    "float32-simulation",
+    "force-not-cleared",
+    "frame-rate-dependence",
+    "matrix-inversion-loop",
+    "non-normalized-direction",
+    "quaternion-half-factor",
+    "state-aliasing",
+    "taylor-half-factor",
+    "timestep-units",
+];
+/// Here the repair is a design choice.
+const LEFT_ALONE: [&str; 5] = [
+    "collision-tunneling",
+    "hardcoded-timestep",
+    "no-damping-contact",
+    "no-substep-spring",
+    "unbounded-velocity",
+];
+
+/// Each program as `--fix` leaves it.
+fn fixed(programs: &[(String, Program)]) -> Vec<Program> {
+    let project = Project::new(&[]);
+    let file = |index: usize| format!("{index}/main.{}", programs[index].1.language.pick("py", "rs"));
+    programs
+        .iter()
+        .enumerate()
+        .for_each(|(index, (_, program))| project.write(&file(index), &program.source));
+    assert!(project.run("--fix").code < 2);
+    let read = |(index, (_, program)): (usize, &(String, Program))| {
+        program.variant("fixed", project.read(&file(index)))
+    };
+    programs.iter().enumerate().map(read).collect()
+}
+
+fn compiles(program: &Program) -> bool {
+    let project = Project::new(&[("main.rs", &program.source)]);
+    let mut rustc = Command::new("rustc");
+    rustc.current_dir(project.path("")).args(["--edition", "2021", "--emit", "metadata", "main.rs"]);
+    rustc.output().unwrap().status.success()
+}
+
+#[test]
+fn faults_are_repaired_and_design_choices_are_not() {
+    let faulty = examples("Faulty");
+    let repaired = fixed(&faulty);
+    for (((rule, before), after), findings) in faulty.iter().zip(&repaired).zip(lint_all(&repaired)) {
+        if before.source == after.source {
+            assert!(!REPAIRED.contains(&rule.as_str()), "{} was not repaired", before.name);
+            continue;
+        }
+        assert!(!LEFT_ALONE.contains(&rule.as_str()), "{} was edited", before.name);
+        assert!(findings.passes() && findings.was_run(), "{}\n{}", after.name, after.source);
+        assert!(findings.shown().all(|finding| finding.rule != *rule), "{}", after.name);
+        if before.language == Language::Rust && compiles(before) {
+            assert!(compiles(after), "{}\n{}", after.name, after.source);
+        }
+    }
+}
+
+#[test]
+fn sound_programs_are_not_touched() {
+    let sound = examples("Repaired");
+    for ((_, before), after) in sound.iter().zip(fixed(&sound)) {
+        assert_eq!(before.source, after.source, "{}", before.name);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 12,
+        failure_persistence: None,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_repair_keeps_the_rest_of_the_file_and_is_final(
+        position in "p[a-zé_]{0,6}1",
+        comment in "[a-z%<>é\"' ]{0,20}",
+        indent in prop::sample::select(vec!["\t", "  ", "    "]),
+        line_end in prop::sample::select(vec!["\n", "\r\n", "\r"]),
+        stiffness in 5..400,
+    ) {
+        let head = format!("#{comment}\ndt = 0.01\n{position}, v = 1.0, 0.0\nfor _ in range(900):\n{indent}a = -{stiffness} * {position}\n");
+        let (drift, kick) = (format!("{indent}{position} += v * dt  #{comment}\n"), format!("{indent}v += a * dt\n"));
+        let saved = |lines: [&str; 3]| lines.concat().replace('\n', line_end);
+        let project = Project::new(&[("a.py", &saved([&head, &drift, &kick]))]);
+        project.run("--fix").expect(0, "Fixed 1 finding");
+        prop_assert_eq!(project.read("a.py"), saved([&head, &kick, &drift]));
+        project.run("--diff").expect(0, "Would fix 0 findings.");
+    }
+}
