@@ -1,6 +1,6 @@
 //! Forces that are added to in every pass and never reset.
 
-use crate::sim::tape::Op;
+use crate::sim::tape::{LoopKind, LoopRun, Op};
 use crate::step::map::Reg;
 use crate::step::numeric::close;
 use crate::step::{Link, Role, Step, VANISHING};
@@ -56,5 +56,25 @@ fn measure(step: &Step, slot: usize, link: Link) -> Option<Accumulator> {
     let is_controller = !link.two_level
         && direct[map.input(link.position)] != 0.0
         && step.limit.small.get(slot, link.position) != 0.0;
-    (!is_controller).then_some(Accumulator { slot, link, at, frozen })
+    (!is_controller && !step.is_in_matrix_form(&link) && !is_set_elsewhere(step, slot))
+        .then_some(Accumulator { slot, link, at, frozen })
+}
+
+/// Whether another of an engine's schedules, which runs between these passes, stores to it too.
+fn is_set_elsewhere(step: &Step, slot: usize) -> bool {
+    let is_other = |run: &&LoopRun| {
+        matches!(run.kind, LoopKind::Frames | LoopKind::Ticks)
+            && !std::ptr::eq(*run, step.run)
+            && run.within.is_empty()
+    };
+    let Some(own) = step.names.bindings(step.output(slot)).iter().rfind(|binding| binding.owner != 0) else {
+        return false;
+    };
+    let sets = |run: &LoopRun| {
+        step.tape
+            .bindings
+            .iter()
+            .any(|binding| binding.name == own.name && (run.starts[1]..run.end).contains(&binding.at))
+    };
+    step.tape.loops.iter().filter(is_other).any(sets)
 }

@@ -28,13 +28,13 @@ pub struct Alias {
 }
 
 pub fn histories(run: &Run, steps: &[Step]) -> Vec<History> {
-    let mut appended: IndexMap<Site, Vec<NodeId>> = IndexMap::new();
+    let mut appended: IndexMap<(Site, usize), Vec<NodeId>> = IndexMap::new();
     for event in &run.tape.events {
-        if let EventKind::AppendedAgain { newest } = event.kind {
-            appended.entry(event.site).or_default().push(newest);
+        if let EventKind::AppendedAgain { newest, object } = event.kind {
+            appended.entry((event.site, object)).or_default().push(newest);
         }
     }
-    let history = |(site, nodes): (Site, Vec<NodeId>)| {
+    let history = |((site, _), nodes): ((Site, usize), Vec<NodeId>)| {
         let changes =
             nodes.windows(2).filter(|pair| run.tape.node(pair[0]).value != run.tape.node(pair[1]).value);
         let computes =

@@ -4,8 +4,8 @@ use super::rerun::{self, Comparison, Divergence};
 use crate::ir::{ExprId, ExprKind, Module, ModuleId, Program, Site};
 use crate::model::mirror::Token;
 use crate::model::slip::{Siblings, Slip};
-use crate::step::Step;
 use crate::step::drive::{self, Run};
+use crate::step::{Link, Step, names::Names, numeric::close};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -42,12 +42,23 @@ pub fn measure<'r>(program: &Program, run: &Run, steps: &'r [Step<'r>]) -> Mirro
         for slip in slips.into_iter().take(MOST_RERUNS) {
             let Some(repaired) = repaired(program, id, &slip) else { continue };
             let again = drive::run(&repaired, &run.entry, run.options.clone());
-            if let Comparison::Differs(effect) = rerun::compare(run, &again) {
+            if let Comparison::Differs(effect) = rerun::compare(run, &again)
+                && keeps_the_motion(&repaired, &again, steps)
+            {
                 found.slips.push((id, slip, effect));
             }
         }
     }
     found
+}
+
+/// A position and its velocity are updated alike too, but one in place of the other breaks the step.
+fn keeps_the_motion(program: &Program, again: &Run, steps: &[Step]) -> bool {
+    let count = |steps: &[Step]| {
+        let is_plain = |link: &&Link| close(link.gain, 1.0, 1e-3);
+        steps.iter().map(|step| step.links.iter().filter(is_plain).count()).max().unwrap_or(0)
+    };
+    count(&crate::step::find(program, &again.tape, &Names::new(&again.tape))) >= count(steps)
 }
 
 /// The expressions that computed something in a step, and those around them.

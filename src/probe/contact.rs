@@ -1,12 +1,14 @@
 //! Finds a penalty force that an overlap scales, and measures what a bounce on it loses.
 
 use super::Curve;
-use crate::ir::Site;
 use crate::sim::tape::Op;
 use crate::step::map::Reg;
 use crate::step::numeric::close;
 use crate::step::terms::Terms;
 use crate::step::{Flow, Link, Step, View};
+
+/// An overlap is used a few times. What is used more is a coordinate.
+const MOST_USES: usize = 8;
 
 pub struct Contact {
     pub view: View,
@@ -49,7 +51,7 @@ fn measure_view(flow: &Flow) -> Option<Contact> {
                     && matches!(map.insts[reg].op, Op::Mul | Op::Pow)
                     && (!needs_gate || is_switched(step, view, reg))
             };
-            let product = users[overlap].iter().copied().find(scales);
+            let product = users[overlap].iter().copied().take(MOST_USES).find(scales);
             let at = product.or_else(|| {
                 (!needs_gate).then(|| map.operands(overlap).find(|&reg| map.is_varying(reg)))?
             })?;
@@ -106,12 +108,14 @@ fn overlaps(flow: &Flow, terms: &Terms) -> Vec<(Reg, bool)> {
 
 /// Whether the operation reaches the state more often in this pass than in some other.
 fn is_switched(step: &Step, view: &View, reg: Reg) -> bool {
-    let site = |view: &View, reg: Reg| step.tape.node(view.map.insts[reg].node).site;
-    let count = |view: &View, wanted: Site| view.map.body().filter(|&reg| site(view, reg) == wanted).count();
-    let runs = |pass: usize| step.pass(pass).filter(|&id| step.tape.node(id).site == site(view, reg)).count();
+    let wanted = step.tape.node(view.map.insts[reg].node).site;
+    let count = |view: &View| {
+        view.map.body().filter(|&reg| step.tape.node(view.map.insts[reg].node).site == wanted).count()
+    };
+    let runs = |pass: usize| step.pass(pass).filter(|&id| step.tape.node(id).site == wanted).count();
     let mut later = (1..step.passes() - 1).step_by(1 + step.passes() / 8);
-    step.views().any(|other| count(other, site(view, reg)) != count(view, site(view, reg)))
-        || later.any(|pass| runs(pass) != runs(view.index))
+    let (here, in_this_pass) = (count(view), runs(view.index));
+    step.views().any(|other| count(other) != here) || later.any(|pass| runs(pass) != in_this_pass)
 }
 
 /// The links that the value accelerates, as a force does and a correction of position does not.

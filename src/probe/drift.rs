@@ -106,7 +106,17 @@ fn is_conservative(mechanics: &Mechanics) -> bool {
             || (moving[link.velocity] - still[link.velocity]).abs()
                 <= 1e-5 * (pull + reach * mechanics.frequency() / link.gain.abs())
     });
-    ignores_speed && mechanics.has_potential && only_positions && step.drivers.is_empty() && !step.dt_varies
+    let pushes =
+        flow.view.map.upstream(mechanics.links.iter().map(|link| flow.view.map.outputs[link.velocity]));
+    let is_driven = step
+        .slots()
+        .any(|slot| matches!(step.roles[slot], Role::Clock { .. }) && pushes[flow.view.map.input(slot)]);
+    !is_driven
+        && ignores_speed
+        && mechanics.has_potential
+        && only_positions
+        && step.drivers.is_empty()
+        && !step.dt_varies
 }
 
 /// Whether the step keeps the area that two arbitrary perturbations span.

@@ -318,6 +318,12 @@ fn without_velocities(flow: &Flow, slots: Vec<usize>) -> Option<Outcome> {
     let steps = points.last()?.0.max(1) as f64;
     let linear = stability::linear_growth(flow, dt)
         .filter(|growth| growth.rate.is_finite() && growth.slots.contains(&slot));
+    // A stiff decay flips its sign at a long step, but at a fine one nothing turns.
+    if linear.is_some()
+        && stability::linear_growth(flow, 0.01 / frequency).is_some_and(|fine| !fine.rate.is_finite())
+    {
+        return Some(Outcome::NoOscillation { slot });
+    }
     let is_natural = |rate: f64| {
         stability::linear_growth(flow, dt / 64.0).is_some_and(|finer| finer.rate * 64.0 > 0.5 * rate)
     };

@@ -48,7 +48,16 @@ pub fn constant_factors(step: &Step) -> Vec<Factor> {
     let factor = |slot: usize| {
         let value = step.limit.constant(slot, slot);
         let is_constant = close(step.limit.small.get(slot, slot), elsewhere.get(slot, slot), 1e-4);
-        if !(0.02..0.99999).contains(&value) || !is_constant || is_two_level(slot) {
+        // A projection onto a wall mixes the axes both ways, and loses nothing the second time.
+        let mixes = |&(other, _): &(usize, f64)| {
+            other != slot
+                && step.limit.constant(slot, other).abs() > 1e-6
+                && close(step.limit.constant(slot, other), step.limit.constant(other, slot), 1e-3)
+        };
+        let kept: f64 =
+            step.limit.small.rows[slot].iter().map(|entry| step.limit.constant(slot, entry.0)).sum();
+        let is_projection = step.limit.small.rows[slot].iter().any(mixes) && !close(kept, 1.0, 1e-3);
+        if is_projection || !(0.02..0.99999).contains(&value) || !is_constant || is_two_level(slot) {
             return None;
         }
         let (after, before) = (map.downstream([map.input(slot)]), map.upstream([map.outputs[slot]]));

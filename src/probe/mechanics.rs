@@ -6,6 +6,9 @@ use crate::step::map::Jacobian;
 use crate::step::numeric::{close, largest};
 use crate::step::{Flow, Link};
 
+/// The operations that one energy difference may use, roughly.
+const WORK: usize = 60_000;
+
 pub struct Mechanics<'f> {
     pub flow: &'f Flow<'f>,
     pub links: Vec<Link>,
@@ -109,7 +112,14 @@ impl<'f> Mechanics<'f> {
         let whole = self.work(from, to, 0.0..1.0);
         kinetic.1
             - kinetic.0
-            - self.refined_work(from, to, 0.0..1.0, whole, 1e-6 * (kinetic.0 + kinetic.1), 12)
+            - self.refined_work(
+                from,
+                to,
+                0.0..1.0,
+                whole,
+                1e-6 * (kinetic.0 + kinetic.1),
+                self.flow.affordable(WORK).ilog2().min(12),
+            )
     }
 
     /// [`Mechanics::difference`] for points that are very near each other.

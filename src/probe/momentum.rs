@@ -170,6 +170,11 @@ impl Search<'_> {
             if !ratio.is_normal() {
                 continue;
             }
+            // One of them may feel this offset only through a later stage, and its own force through another.
+            let longer = ratio_at(&self.evaluate(&terms.point, 2.0 * terms.step, &[]));
+            if !close(ratio, -longer[0] / longer[1], 0.1) {
+                continue;
+            }
             if !close(ratio, -there[0] / there[1], 1e-3) {
                 let made = mismatch(ratio, -there[0] / there[1]);
                 let changes = self.is_central(&seeds).then_some(Imbalance::Changing);
@@ -399,6 +404,22 @@ impl Search<'_> {
         masses.iter().find(is_other).filter(|_| are_unequal).map(|binding| step.tape.node(binding.node).value)
     }
 
+    /// Whether the pass also turns this velocity round, as a wall does.
+    fn rebounds(&self, link: &Link) -> bool {
+        let map = self.terms.map;
+        let is_given = |reg: Reg| {
+            map.insts[reg].op.is_leaf()
+                || map.insts[reg].op == Op::Neg && map.insts[map.insts[reg].a].op.is_leaf()
+        };
+        let is_restitution =
+            |reg: Reg| !map.is_varying(reg) && is_given(reg) && (-1.0..0.0).contains(&map.recorded[reg]);
+        map.body().any(|reg| {
+            let turns = map.insts[reg].op == Op::Neg
+                || map.insts[reg].op == Op::Mul && map.operands(reg).any(is_restitution);
+            turns && map.operands(reg).any(|operand| self.terms.versions[operand] == Some(link.velocity))
+        })
+    }
+
     /// Velocities that change each other at once, as in a collision.
     fn impulses(&self) -> Vec<Pair> {
         let (step, map, terms) = (self.flow.step, self.terms.map, &self.terms);
@@ -454,7 +475,11 @@ impl Search<'_> {
                 )
             })
         };
-        pairs.filter(|links| is_same_axis(links[0], links[1])).take(3).filter_map(judge).collect()
+        pairs
+            .filter(|links| is_same_axis(links[0], links[1]) && !links.iter().any(|link| self.rebounds(link)))
+            .take(3)
+            .filter_map(judge)
+            .collect()
     }
 }
 

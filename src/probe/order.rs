@@ -59,7 +59,11 @@ pub fn convergence(flow: &Flow, slots: &[usize]) -> Option<Convergence> {
     let mut orders: Vec<f64> =
         errors.windows(2).map(|pair| (pair[1].1 / pair[0].1).ln() / (pair[1].0 / pair[0].0).ln()).collect();
     orders.sort_by(f64::total_cmp);
-    (orders.len() >= 3).then(|| Convergence { order: orders[orders.len() / 2], errors })
+    let order = *orders.get(orders.len() / 2).filter(|_| orders.len() >= 3)?;
+    // A kink or rounding gives a figure too, but no steady one.
+    let is_steady = order > 0.6
+        && 2 * orders.iter().filter(|&&other| (other - order).abs() < 0.35).count() > orders.len();
+    is_steady.then_some(Convergence { order, errors })
 }
 
 /// Each independent part of the step that is built like a Runge-Kutta or Verlet method.
@@ -100,7 +104,10 @@ pub fn stages(terms: &Terms, slot: usize) -> Vec<Term> {
     let alike = |one: &Term| {
         slopes.iter().filter(|other| is_alike(one.atom, other.atom)).copied().collect::<Vec<Term>>()
     };
-    slopes.iter().take(24).map(alike).min_by_key(Vec::len).unwrap_or_default()
+    let found = slopes.iter().take(24).map(alike).min_by_key(Vec::len).unwrap_or_default();
+    // The fluxes on two sides of a cell are alike too, but they cancel.
+    let cancel = matches!(found[..], [a, b] if close(a.factor, -b.factor, 1e-9) );
+    if cancel { found[..1].to_vec() } else { found }
 }
 
 /// The slopes of a slot that one piece of code computed, each from a state that an earlier one
@@ -262,6 +269,10 @@ fn repeated_stage(flow: &Flow, terms: &Terms) -> Option<Reg> {
 pub fn carried_after_a_longer_step(step: &Step, link: &Link) -> Option<f64> {
     let map = &step.base.map;
     let this_step = map.reg(step.timestep.as_ref()?.node)?;
+    // A pass of many steps, or a stopwatch beside a fixed step, says nothing about one step's length.
+    let is_one_step = (0.5..1.05).contains(&-step.limit.constant(link.position, link.velocity));
+    (is_one_step && map.downstream(step.base.clock.iter().copied())[map.outputs[link.position]])
+        .then_some(())?;
     // While the step stays the same, one number is both this step and the last.
     if let Some(changed) = step.view_at_another_timestep() {
         let inertia = |view: &crate::step::View| {

@@ -67,12 +67,13 @@ impl Orientation {
             let values = view.evaluate(&state, dt);
             let gradients = slots.map(|slot| map.gradient(&values, map.outputs[slot], &view.clock));
             let end = slots.map(|slot| values[map.outputs[slot]]);
+            let is_unit = length(end) > 0.7;
             let gain = move |reg: Reg| {
                 let size = length(gradients.iter().map(|gradient| gradient[reg]));
                 let outward: f64 =
                     gradients.iter().zip(end).map(|(gradient, part)| gradient[reg] * part).sum();
                 let is_sideways = outward.abs() < if view.clock.is_empty() { 1e-6 } else { 1e-3 } * size;
-                (is_sideways && gradients.iter().all(|gradient| gradient[reg] != 0.0))
+                (is_unit && is_sideways && gradients.iter().all(|gradient| gradient[reg] != 0.0))
                     .then(|| (2.0 * size / dt, gradients.each_ref().map(|gradient| gradient[reg] / size)))
             };
             (0..map.len()).map(gain).collect::<Vec<_>>()

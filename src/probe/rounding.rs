@@ -62,6 +62,8 @@ pub fn in_integers(step: &Step) -> Option<Loss> {
         step.tape.origin(step.output(slot)).contains(Origin::TRUNCATED)
             && map.recorded[map.outputs[slot]].fract() == 0.0
     };
+    // The index of a cell is worked out afresh in each pass.
+    let adds_up = |slot: usize| map.upstream([map.outputs[slot]])[map.input(slot)];
     let slots: Vec<usize> = step.slots().filter(|&slot| is_whole(slot)).collect();
     let timed = map
         .downstream(step.base.clock.iter().copied().filter(|_| step.is_physical()).chain(map.inputs.clone()));
@@ -71,7 +73,7 @@ pub fn in_integers(step: &Step) -> Option<Loss> {
         let output = step.tape.node(step.output(slot));
         let is_motion = output.op == Op::ToInt
             || map.operands(map.outputs[slot]).all(|reg| timed[reg]) && step.timestep.is_some();
-        Loss::of(slot, &sums).filter(|_| is_motion && !keeps_the_remainder(step, slot))
+        Loss::of(slot, &sums).filter(|_| is_motion && adds_up(slot) && !keeps_the_remainder(step, slot))
     });
     worst_statement(step, losses)
 }

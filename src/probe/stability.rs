@@ -89,8 +89,11 @@ pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
     if is_unstable && !persists(&flow, &own) {
         return None;
     }
-    let slots = if is_unstable { own.slots } else { beyond.slots };
+    let slots = if is_unstable { own.slots.clone() } else { beyond.slots };
     let (cause, culprit) = blame(&flow, &point, &slots)?;
+    if is_unstable && cause == Cause::Grid && !grid_blows_up(&flow, &slots, own.rate) {
+        return None;
+    }
     let growth_per_step = if own.rate.is_finite() { own.rate.exp() } else { 1.0 };
     Some(Stability { view: view.clone(), is_unstable, growth_per_step, limit, cause, slots, culprit })
 }
@@ -230,6 +233,34 @@ fn persists(flow: &Flow, own: &Growth) -> bool {
         || own.slots.iter().take(8).any(blows_up)
 }
 
+/// A limiter or a nonlinear weight answers a ripple by damping it, so there only a run can tell.
+fn grid_blows_up(flow: &Flow, slots: &[usize], rate: f64) -> bool {
+    let (step, dt) = (flow.step, flow.view.dt);
+    let guards = step.binding_guards(flow.view);
+    let has_limiter =
+        flow.view.map.body().any(|reg| matches!(flow.view.map.insts[reg].op, Op::Abs | Op::Min | Op::Max));
+    if guards.is_empty() && !has_limiter && linear_growth(flow, dt).is_some() {
+        return true;
+    }
+    let (start, sample) = (flow.start(), || slots.iter().copied().step_by(1 + slots.len() / 40));
+    let first = |slot: usize| step.series(slot).first().copied().unwrap_or(start[slot]);
+    let bound = 3.0 * largest(slots.iter().map(|&slot| start[slot]).chain(sample().map(first)));
+    let mut has_burst = sample().any(|slot| largest(step.series(slot)) > bound);
+    let passes = ((40.0 / rate) as usize).clamp(20, flow.affordable(4_000_000).max(20));
+    let mut end = start.clone();
+    flow.replay(&start, dt, &guards, passes, |_, state| {
+        has_burst |= largest(slots.iter().map(|&slot| state[slot])) > bound;
+        end = state.to_vec();
+        !has_burst
+    });
+    // A clamp holds a blow-up in, but every cell then swings from one pass to the next.
+    let next = flow.view.advance(&end, dt);
+    let after = flow.view.advance(&next, dt);
+    let swings =
+        |slot: &usize| (next[*slot] - end[*slot]) * (after[*slot] - next[*slot]) < -1e-3 * bound * bound;
+    has_burst || sample().filter(swings).count() * 4 >= sample().count()
+}
+
 /// Many slots that one statement updates, linearly or nearly so, each from its neighbours.
 fn is_grid(flow: &Flow, slots: &[usize]) -> bool {
     let (step, map) = (flow.step, &flow.view.map);
@@ -270,7 +301,11 @@ fn blame(flow: &Flow, point: &[f64], slots: &[usize]) -> Option<(Cause, usize)> 
     let oscillates = 2.0 * squared.sqrt() > decay || squared.sqrt() * flow.view.dt > 1.4;
     let cause = match () {
         _ if is_grid(flow, slots) => Cause::Grid,
-        _ if oscillates => Cause::Spring,
+        _ if oscillates
+            && (slots.len() <= 2 || flow.step.links.iter().any(|link| slots.contains(&link.position))) =>
+        {
+            Cause::Spring
+        }
         _ => Cause::Decay,
     };
     Some((cause, if oscillates { sprung } else { decaying }))

@@ -3,7 +3,7 @@
 use super::order;
 use crate::sim::tape::{NodeId, Op};
 use crate::step::map::{Change, Map, Reg};
-use crate::step::numeric::{close, power};
+use crate::step::numeric::{close, largest, power};
 use crate::step::terms::Terms;
 use crate::step::{Flow, Link, Step};
 
@@ -71,6 +71,11 @@ pub fn in_bootstrap(step: &Step) -> Option<SecondOrder> {
             (step.tape.node(start[link.position].min(start[link.velocity])).value, 0.0);
     }
     let rate = flow.rate(&given);
+    // Where the scheme is written in the square of a ratio, that is no timestep to count powers of.
+    let pushed = |dt: f64| {
+        largest(levels().map(|link| flow.advance(&given, dt)[link.position] - given[link.position]))
+    };
+    close(pushed(first.dt), 4.0 * pushed(first.dt / 2.0), 0.2).then_some(())?;
     let found = levels().take(6).filter_map(|link| {
         bootstrap_term(step, &flow, link, [start[link.position], start[link.velocity]], rate[link.velocity])
     });

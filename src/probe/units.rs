@@ -1,11 +1,13 @@
 //! Terms whose effect over a fixed time depends on the timestep, however fine that is.
 
 use super::Curve;
-use crate::sim::tape::{Op, Origin};
+use crate::ir::{ExprId, ExprKind, Site};
+use crate::sim::tape::{NodeId, Op};
 use crate::step::map::Reg;
 use crate::step::numeric::close;
 use crate::step::terms::{Term, Terms};
 use crate::step::{Flow, Link, Role, Step};
+use rustc_hash::FxHashSet;
 
 /// A bare number above this is a force, not the factorial of a Taylor term.
 const LARGEST_COEFFICIENT: f64 = 24.0;
@@ -28,11 +30,16 @@ pub fn find(step: &Step) -> Vec<Mismatch> {
     let search = Search::new(&flow);
     let stride = 1 + step.links.len() / 12;
     let links = step.links.iter().enumerate().filter(|(index, _)| *index < 6 || index % stride == 0);
-    let linked =
-        links.filter_map(|(_, link)| if link.two_level { search.two_level(link) } else { search.pair(link) });
+    // In a chain of reactions one amount feeds another too, but not as a velocity feeds a position.
+    let is_motion =
+        |link: &Link| link.gain > 0.0 && link.power.fract() == 0.0 && !step.is_in_matrix_form(link);
+    let linked = links
+        .filter(|(_, link)| is_motion(link))
+        .filter_map(|(_, link)| if link.two_level { search.two_level(link) } else { search.pair(link) });
     let is_linked =
         |slot: usize| step.links.iter().any(|link| link.position == slot || link.velocity == slot);
-    let others = step.dynamic().into_iter().take(12).filter(|&slot| !is_linked(slot));
+    let has_matrix = step.links.iter().take(12).any(|link| step.is_in_matrix_form(link));
+    let others = step.dynamic().into_iter().take(12).filter(|&slot| !is_linked(slot) && !has_matrix);
     linked.chain(others.filter_map(|slot| search.first_order(slot))).collect()
 }
 
@@ -129,18 +136,38 @@ impl<'f> Search<'f> {
         let (step, map) = (self.flow.step, self.terms.map);
         let sources = map.upstream([term.atom]);
         let is_drawn = |reg: Reg| map.insts[reg].op == Op::Random && map.pass.contains(&map.insts[reg].node);
-        let is_noise = step.tape.origin(map.insts[term.atom].node).contains(Origin::RANDOM)
-            && (0..map.inputs.start).any(|reg| sources[reg] && is_drawn(reg));
-        let is_gated = || {
-            self.flow.step.binding_guards(self.flow.view).iter().any(|&guard| {
-            let site = |reg: Reg| step.tape.node(map.insts[reg].node).site;
-            let (guard, sum) = (site(guard), site(term.sum));
-            let module = step.program.module(sum.module());
-            let decides = |id| matches!(module.kind(id), crate::ir::ExprKind::If { condition, .. } if module.expr(*condition).span.contains(step.program.span(guard)));
-            guard.module() == sum.module() && module.ancestors(sum.expr()).any(decides)
-        })
+        // A sample or a draw that was made earlier may hold its timestep already.
+        let is_data = |reg: Reg| {
+            term.power == 0.0
+                && step.drivers.contains(&map.insts[reg].node)
+                && map.insts[reg].op != Op::Constant
         };
-        !is_noise && step.share_of_passes(step.tape.node(map.insts[term.sum].node).site) > 0.95 && !is_gated()
+        let is_noise = (0..map.inputs.start).any(|reg| sources[reg] && (is_drawn(reg) || is_data(reg)));
+        let sum = map.insts[term.sum].node;
+        !is_noise && step.share_of_passes(step.tape.node(sum).site) > 0.95 && !self.is_gated(sum)
+    }
+
+    /// Whether a test of the state decides if this is computed, where it stands or in a caller.
+    fn is_gated(&self, node: NodeId) -> bool {
+        let (step, map) = (self.flow.step, self.terms.map);
+        let way = |node: NodeId| std::iter::once(step.tape.node(node).site).chain(step.tape.callers(node));
+        let tests: FxHashSet<Site> = step
+            .binding_guards(self.flow.view)
+            .iter()
+            .flat_map(|&guard| way(map.insts[guard].node))
+            .collect();
+        way(node).any(|site| {
+            let module = step.program.module(site.module());
+            let holds_a_test = |condition: ExprId| {
+                tests.iter().any(|&test| {
+                    test.module() == site.module()
+                        && module.expr(condition).span.contains(step.program.span(test))
+                })
+            };
+            module.ancestors(site.expr()).any(
+                |id| matches!(*module.kind(id), ExprKind::If { condition, .. } if holds_a_test(condition)),
+            )
+        })
     }
 
     fn is_proportional_to_velocity(&self, term: &Term) -> bool {
@@ -177,11 +204,21 @@ impl<'f> Search<'f> {
         if let Some(term) = kicks.iter().filter(is_wrong).take(4).find(|term| self.is_steady(term)) {
             return Some(mismatch(link.velocity, term, expected));
         }
-        let is_force =
-            |term: &Term| kicks.iter().any(|kick| kick.power == 1.0 && self.is_same_force(kick, term));
+        let is_force = |term: &Term| {
+            let share = |kick: &Term| {
+                self.terms.value(term)
+                    / self.terms.value(kick)
+                    / link.gain
+                    / self.terms.step.powf(term.power - 1.0)
+            };
+            let fits =
+                |kick: &Term| [0.5, 1.0, 2.0].iter().any(|&wanted| close(share(kick).abs(), wanted, 2e-2));
+            kicks.iter().any(|kick| kick.power == 1.0 && self.is_same_force(kick, term) && fits(kick))
+        };
         let has_second_order = drifts.iter().any(|term| term.power == 2.0);
         let is_off = |term: &Term| term.power == 1.0 || term.power == 3.0 && !has_second_order;
         let wrong = drifts.iter().find(|term| !is_drift(term) && is_off(term) && is_force(term))?;
+        close(link.gain, 1.0, 1e-3).then_some(())?;
         kicks.iter().all(|kick| kick.power != 0.0).then(|| mismatch(link.position, wrong, 2.0))
     }
 
@@ -322,12 +359,9 @@ impl<'f> Search<'f> {
             let site = |term: &Term| self.flow.step.tape.node(self.terms.map.insts[term.sum].node).site;
             let statement = |term: &Term| {
                 let module = self.flow.step.program.module(site(term).module());
-                module.ancestors(site(term).expr()).find(|&id| {
-                    matches!(
-                        module.kind(id),
-                        crate::ir::ExprKind::Assign { .. } | crate::ir::ExprKind::Update { .. }
-                    )
-                })
+                module
+                    .ancestors(site(term).expr())
+                    .find(|&id| matches!(module.kind(id), ExprKind::Assign { .. } | ExprKind::Update { .. }))
             };
             added.iter().any(|other| {
                 other.power == 1.0

@@ -154,6 +154,7 @@ fn build<'r>(
         base,
         history: OnceCell::new(),
         others: OnceCell::new(),
+        is_physical: OnceCell::new(),
     };
     step.dt_varies = dt_varies(&step);
     Some(step)

@@ -26,7 +26,7 @@ pub use timestep::Timestep;
 pub use view::View;
 
 use crate::ir::Program;
-use crate::sim::tape::{LoopRun, NodeId, Tape};
+use crate::sim::tape::{LoopRun, NodeId, Op, Origin, Tape};
 use names::Names;
 use numeric::close;
 use rustc_hash::FxHashSet;
@@ -60,6 +60,7 @@ pub struct Step<'r> {
     timestep_uses: Vec<carried::Anchor>,
     history: OnceCell<Vec<Vec<NodeId>>>,
     others: OnceCell<Vec<View>>,
+    is_physical: OnceCell<bool>,
 }
 
 impl Step<'_> {
@@ -73,6 +74,11 @@ impl Step<'_> {
 
     /// Whether it advances in time, as an optimiser or a plain sum does not.
     pub fn is_physical(&self) -> bool {
+        *self.is_physical.get_or_init(|| self.advances_in_time())
+    }
+
+    fn advances_in_time(&self) -> bool {
+        let stopped = OnceCell::new();
         let scales_two_rates = |link: &Link| {
             let pushed = || {
                 self.limit.small.rows[link.velocity]
@@ -90,17 +96,21 @@ impl Step<'_> {
             link.two_level
                 || link.power == 1.0
                     && is_plausible
-                    && (pushed() || self.is_stopped(link.velocity) || coasts())
+                    && (pushed() || stopped.get_or_init(|| self.stopped())[link.velocity] || coasts())
         };
         // Any made-up number that is summed looks like a time.
         let is_time = |timestep: &Timestep| {
             timestep.is_time
-                && (timestep.is_declared
-                    || !self.tape.origin(timestep.node).contains(crate::sim::tape::Origin::ASSUMED))
+                && (timestep.is_declared || !self.tape.origin(timestep.node).contains(Origin::ASSUMED))
         };
         self.timestep.as_ref().is_some_and(|timestep| {
             is_time(timestep) || self.links.iter().any(scales_two_rates) || self.circles(timestep)
         })
+    }
+
+    /// Whether most of these slots build on their own old values, as a search's trials do not.
+    pub fn evolves(&self, slots: &[usize]) -> bool {
+        3 * slots.iter().filter(|&&slot| self.roles[slot] == Role::Evolving).count() > slots.len()
     }
 
     /// The slots that the equations of motion advance.
@@ -136,14 +146,35 @@ impl Step<'_> {
             && self.slots().filter(|&slot| turns(slot)).count() >= 2
     }
 
+    /// Whether a matrix product moves the position, as in a filter or a discrete-time model, whose
+    /// other terms are meant per step.
+    pub fn is_in_matrix_form(&self, link: &Link) -> bool {
+        let map = &self.base.map;
+        let site = |reg: map::Reg| self.tape.node(map.insts[reg].node).site;
+        let keeps = |&reg: &map::Reg| {
+            let is_one = |operand: map::Reg| !map.is_varying(operand) && map.recorded[operand] == 1.0;
+            map.insts[reg].op == Op::Mul
+                && map.operands(reg).any(is_one)
+                && map.operands(reg).any(|operand| operand == map.input(link.position))
+        };
+        let is_summed_there = |product: map::Reg| {
+            (product..map.len())
+                .take(64)
+                .any(|reg| map.insts[reg].op == Op::Add && site(reg) == site(product))
+        };
+        map.body().filter(keeps).take(4).any(is_summed_there)
+    }
+
     fn has_named_timestep(&self) -> bool {
         self.timestep.as_ref().is_some_and(|timestep| self.names.first(timestep.node).is_some())
     }
 
-    /// Whether the slot moves in a pass, but not in a vanishing one.
-    fn is_stopped(&self, slot: usize) -> bool {
+    /// For each slot, whether it moves in a pass but not in a vanishing one.
+    fn stopped(&self) -> Vec<bool> {
         let state = self.base.map.recorded_state();
-        let moved = |dt: f64| (self.base.advance(&state, dt)[slot] - state[slot]).abs();
-        moved(self.dt() * VANISHING) < 0.01 * moved(self.dt())
+        let [slow, fast] = [VANISHING, 1.0].map(|share| self.base.advance(&state, share * self.dt()));
+        self.slots()
+            .map(|slot| (slow[slot] - state[slot]).abs() < 0.01 * (fast[slot] - state[slot]).abs())
+            .collect()
     }
 }

@@ -59,6 +59,20 @@ pub fn find(tape: &Tape, map: &Map, names: &Names, run: &LoopRun) -> Option<Time
         let clock = trials.iter().filter(|trial| search.is_working_clock(trial)).max_by(by_score);
         best = clock.or(Some(best).filter(|_| run.kind != LoopKind::Frames))?;
     }
+    // `h / 6` stops whatever `h` does, but it is `h` that the stages share.
+    let is_whole_of = |whole: &&Trial| {
+        let part = map.insts[best.0];
+        !search.is_named(best.0)
+            && part.op == Op::Div
+            && part.a == whole.0
+            && whole.2.len() >= best.2.len()
+            && map
+                .insts
+                .iter()
+                .filter(|inst| inst.live && inst.op == Op::Div && inst.a == whole.0)
+                .any(|other| map.recorded[other.b] != map.recorded[part.b])
+    };
+    let best = trials.iter().find(is_whole_of).unwrap_or(best);
     let is_time = search.evidence(best.0, &best.2, loop_start).1;
     let derived = map.downstream([best.0]);
     let is_substep = |trial: &&Trial| {
@@ -116,13 +130,11 @@ impl<'a> Search<'a> {
         self.names.suggest(self.map.insts[reg].node, hint)
     }
 
-    /// A stopwatch is only summed, or turned into other units.
+    /// A stopwatch or a timer is only summed, or turned into other units.
     fn only_times_the_work(&self, (reg, regs, _): &Trial) -> bool {
         let map = self.map;
         let is_unit = |reg: Reg| !map.is_varying(reg) && [1e3, 1e6, 1e9].contains(&map.recorded[reg]);
-        if !self.tape.origin(map.insts[*reg].node).contains(Origin::CLOCK)
-            || self.suggests(*reg, Hint::Timestep)
-        {
+        if !self.tape.origin(map.insts[*reg].node).contains(Origin::CLOCK) {
             return false;
         }
         let timed = map.downstream(regs.iter().copied());
@@ -132,11 +144,13 @@ impl<'a> Search<'a> {
                 && matches!(map.insts[reg].op, Op::Mul | Op::Pow)
                 && !map.operands(reg).any(is_unit)
         };
-        let others_scale = || {
-            map.body().any(|reg| !timed[reg] && map.insts[reg].op == Op::Mul)
-                || self.lags.iter().any(Option::is_some)
-        };
-        !(0..map.len()).any(scales) && others_scale()
+        !(0..map.len()).any(scales) && !self.is_all_time(regs)
+    }
+
+    /// Whether the loop keeps nothing but sums of this clock, which 32 bits may yet spoil.
+    fn is_all_time(&self, regs: &[Reg]) -> bool {
+        let timed = self.map.downstream(regs.iter().copied());
+        self.map.body().all(|reg| timed[reg])
     }
 
     /// Whether it is a measured frame time that does more than add up to the time.

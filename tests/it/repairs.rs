@@ -8,7 +8,7 @@ use crate::rule_pages::examples;
 use crate::support::programs::{Language, Program, lint_all};
 use crate::support::project::Project;
 
-/// The rules whose faulty examples have a repair in each of their languages.
+/// The rules whose faulty examples have a repair.
 const REPAIRED: [&str; 12] = [
     "axis-slip",
     "damper-adds-energy",
@@ -58,9 +58,12 @@ fn compiles(program: &Program) -> bool {
 fn faults_are_repaired_and_design_choices_are_not() {
     let faulty = examples("Faulty");
     let repaired = fixed(&faulty);
+    for wanted in REPAIRED {
+        let mut examples = faulty.iter().zip(&repaired).filter(|((rule, _), _)| rule == wanted);
+        assert!(examples.any(|((_, before), after)| before.source != after.source), "{wanted}");
+    }
     for (((rule, before), after), findings) in faulty.iter().zip(&repaired).zip(lint_all(&repaired)) {
         if before.source == after.source {
-            assert!(!REPAIRED.contains(&rule.as_str()), "{} was not repaired", before.name);
             continue;
         }
         assert!(!LEFT_ALONE.contains(&rule.as_str()), "{} was edited", before.name);

@@ -5,14 +5,14 @@ use crate::probe::stability::{self, Cause};
 use crate::rules::Verdict;
 use crate::rules::draft::{Context, Draft};
 use crate::rules::wording::number;
-use crate::sim::tape::LoopKind;
+use crate::sim::tape::{LoopKind, Op};
 use crate::step::Step;
+use crate::step::map::Inst;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     let is_timed = |found: &&stability::Stability| {
-        step.is_physical()
-            || found.cause == Cause::Grid
-                && step.timestep.as_ref().is_some_and(|timestep| step.names.first(timestep.node).is_some())
+        (step.is_physical() || found.cause == Cause::Grid && is_grid_step(step, found))
+            && !stands_for_a_ratio(step)
     };
     let Some(found) =
         context.stability(step).filter(is_timed).filter(|found| !found.is_unstable && !step.dt_varies)
@@ -62,4 +62,21 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         .filter(|draft| draft.finding.verdict == Verdict::Confirmed || draft.finding.assumptions.is_empty())
         .into_iter()
         .collect()
+}
+
+/// With no name or clock to go by: a named number that is no weight of a mean, and no random search's.
+fn is_grid_step(step: &Step, found: &stability::Stability) -> bool {
+    let map = &step.base.map;
+    let is_complement =
+        |inst: &Inst| inst.op == Op::Sub && map.recorded[inst.a] == 1.0 && step.base.clock.contains(&inst.b);
+    step.timestep.as_ref().is_some_and(|timestep| step.names.first(timestep.node).is_some())
+        && step.evolves(&found.slots)
+        && step.drivers.is_empty()
+        && !map.insts.iter().any(is_complement)
+}
+
+/// A Courant number can act as the timestep, in a program that has a real one beside it.
+fn stands_for_a_ratio(step: &Step) -> bool {
+    step.timestep.as_ref().is_some_and(|timestep| !timestep.is_declared)
+        && step.tape.bindings.iter().take(2000).any(|binding| binding.name == "dt")
 }

@@ -19,7 +19,11 @@ pub fn claim(step: &Step, found: &Stability) -> Claim {
         (Some(own), Some(changed)) => close(own / found.view.dt, changed / other.view.dt, 0.01),
         _ => found.limit == other.limit,
     };
-    let is_immaterial = !footing.assumed.is_empty()
+    // On a coarser grid the field is rougher, which no change of one number shows.
+    let is_shrunk = step.tape.was_shrunk
+        && stability::linear_growth(&Flow::new(step, &found.view), found.view.dt).is_none();
+    let is_immaterial = !is_shrunk
+        && !footing.assumed.is_empty()
         && footing.guesses.is_empty()
         && stability::measure_view(step, &step.with_other_assumptions(&found.view)).is_some_and(agrees);
     if is_immaterial { Claim::AnyValues } else { Claim::Magnitudes }

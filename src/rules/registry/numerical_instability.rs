@@ -8,7 +8,7 @@ use crate::step::Step;
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     let Some(found) = context.stability(step) else { return Vec::new() };
     let what = match found.cause {
-        Cause::Grid => "this stencil",
+        Cause::Grid if step.is_physical() || step.evolves(&found.slots) => "this stencil",
         Cause::Decay if step.is_physical() => "this stiff decay",
         _ => return Vec::new(),
     };

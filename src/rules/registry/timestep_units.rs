@@ -8,9 +8,14 @@ use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::locate::{function_at, location, statement};
 use crate::rules::wording::{number, power_of};
 use crate::sim::tape::Binding;
+use crate::step::numeric::close;
 use crate::step::{Footing, Step};
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    // Every power of one is the same.
+    if step.timestep.is_some() && step.dt() == 1.0 && !step.dt_varies {
+        return Vec::new();
+    }
     if let Some(draft) = untimed_turn(context, step)
         .or_else(|| overtimed_turn(context, step))
         .or_else(|| bootstrap(context, step))
@@ -37,6 +42,11 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         ),
     };
     let ends = units::refinement(step, first.shown_in);
+    let footing = step.footing(&step.base, &[first.slot]);
+    let is_same_throughout = ends.windows(2).all(|pair| close(pair[0].1, pair[1].1, 1e-12));
+    if is_same_throughout || footing.has_test_equation() && first.power < first.expected {
+        return Vec::new();
+    }
     let values: Vec<String> = ends.iter().map(|end| number(end.1)).collect();
     let (effect, repair) = if first.power < first.expected {
         ("grows without limit", "multiply")
@@ -57,7 +67,7 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         .measured("expected_power", first.expected)
         .plot(Plot::new("The result after a fixed time", "timestep", "result").with("as written", ends));
     let draft = at_first_scaling(step, first, draft);
-    vec![draft.explains(&slots).shown(&step.footing(&step.base, &[first.slot]), Claim::AnyValues)]
+    vec![draft.explains(&slots).shown(&footing, Claim::AnyValues)]
 }
 
 /// A step scales all of its forces, so where one arrives already scaled, that is the place to look.

@@ -56,7 +56,7 @@ impl Value {
         }
     }
 
-    pub(super) fn address(&self) -> Option<usize> {
+    pub fn address(&self) -> Option<usize> {
         Some(match self {
             Self::List(list) => Rc::as_ptr(&list.0).addr(),
             Self::Dict(dict) => Rc::as_ptr(dict).addr(),

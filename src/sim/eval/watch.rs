@@ -58,6 +58,7 @@ impl<'p> Machine<'p> {
     pub(super) fn overridden(&mut self, site: Site) -> Option<Num> {
         let (_, value) = *self.options.overrides.iter().find(|(at, _)| *at == site)?;
         Some(*self.watch.overridden.entry(site).or_insert_with(|| {
+            self.tape.was_shrunk = true;
             let before = std::mem::replace(&mut self.tape.site, site);
             let number = self.tape.assumed(value, &format!("the count {}", self.program.text(site)));
             self.tape.site = before;

@@ -41,7 +41,7 @@ pub enum EventKind {
     Inversion(Inversion),
     /// A mutable array, vector or list was appended to a list that already ends in that very
     /// object. `newest` is the last of its numbers to have been computed.
-    AppendedAgain { newest: NodeId },
+    AppendedAgain { newest: NodeId, object: usize },
     /// A mutable array, vector or list of numbers was assigned from one place to another.
     Aliased,
     /// An in-place float update of an integer array raised. The run goes on, truncating.

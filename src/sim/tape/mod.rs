@@ -80,6 +80,8 @@ pub struct Tape {
     pub work: u64,
     /// The work after which a loop that advances a state is ended early.
     pub loop_budget: u64,
+    /// Whether a count in the program was made smaller, to afford the run.
+    pub was_shrunk: bool,
     calls: calls::Calls,
     open: Vec<loops::OpenLoop>,
     loop_counts: FxHashMap<Site, u32>,

@@ -197,7 +197,7 @@ impl<'a, 'p> Call<'a, 'p> {
 
     /// Integers given as one sequence, or one by one from `first` on.
     pub fn spread_ints(&mut self, first: usize, names: &str) -> Outcome<Option<Vec<i64>>> {
-        if self.count() <= first + 1 {
+        if self.count() <= first.saturating_add(1) {
             return self.ints(first, names);
         }
         self.rest(first).into_iter().map(|value| self.m.int(value)).collect::<Outcome<_>>().map(Some)

@@ -92,7 +92,7 @@ pub fn appended(m: &mut Machine, last: Option<Value>, item: &Value) -> Outcome {
     {
         let newest = newest_node(m, &again)?;
         if newest != 0 {
-            m.tape.event(EventKind::AppendedAgain { newest });
+            m.tape.event(EventKind::AppendedAgain { newest, object: again.address().unwrap_or_default() });
         }
     }
     Ok(item.clone())
