@@ -3,8 +3,8 @@
 mod python;
 mod rust;
 
-use crate::ir::Module;
-use crate::source::{Language, SourceFile};
+use crate::ir::{Expr, ExprKind, Module};
+use crate::source::{Language, SourceFile, Span};
 use std::sync::Arc;
 
 /// Something that kept a file, or part of it, from being read.
@@ -23,10 +23,15 @@ pub struct Lowered {
 }
 
 pub fn lower(source: Arc<SourceFile>) -> Lowered {
-    match source.language {
+    let mut lowered = match source.language {
         Language::Python => python::lower(source),
         Language::Rust => rust::lower(source),
+    };
+    // The default site, which a harness's own calls have, must exist in any module.
+    if lowered.module.exprs.is_empty() {
+        lowered.module.exprs.push(Expr { kind: ExprKind::Unit, span: Span::new(0, 0) });
     }
+    lowered
 }
 
 /// The errors of a file whose IR is not needed.

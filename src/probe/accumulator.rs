@@ -56,7 +56,11 @@ fn measure(step: &Step, slot: usize, link: Link) -> Option<Accumulator> {
     let is_controller = !link.two_level
         && direct[map.input(link.position)] != 0.0
         && step.limit.small.get(slot, link.position) != 0.0;
-    (!is_controller && !step.is_in_matrix_form(&link) && !is_set_elsewhere(step, slot))
+    // Draws that add up are a random walk, and meant to be.
+    let is_drawn =
+        |reg: Reg| before[reg] && map.insts[reg].op == Op::Random && map.pass.contains(&map.insts[reg].node);
+    let is_walk = (0..map.inputs.start).any(is_drawn);
+    (!is_walk && !is_controller && !step.is_in_matrix_form(&link) && !is_set_elsewhere(step, slot))
         .then_some(Accumulator { slot, link, at, frozen })
 }
 

@@ -316,7 +316,12 @@ impl Search<'_> {
         };
         let parts: Vec<(Reg, Reg, usize)> =
             map.body().filter(is_offset).take(12).filter_map(scaled).take(3).collect();
-        let &[(_, at, slot), _, ..] = &parts[..] else { return None };
+        let &[(_, at, slot), (_, other, _), ..] = &parts[..] else { return None };
+        // In a dot product each axis has a factor of its own.
+        let factor = |product: Reg| {
+            map.operands(product).find(|&reg| !map.is_varying(reg)).map(|reg| map.recorded[reg])
+        };
+        (factor(at) == factor(other)).then_some(())?;
         let offset: Vec<Reg> = parts.iter().map(|part| part.0).collect();
         let moved = |factor: f64| {
             self.stretched(&offset, &self.terms.point, factor)[map.outputs[slot]] - self.terms.point[slot]

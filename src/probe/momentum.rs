@@ -51,6 +51,11 @@ pub fn measure(step: &Step) -> Option<Pair> {
         let flow = Flow::new(step, view);
         let search = Search { terms: Terms::new(&flow), flow: &flow };
         for pair in search.forces().into_iter().chain(search.impulses()) {
+            // Later stages blur the ratio a little.
+            let is_slight = pair.made < 0.01 && pair.imbalance != Some(Imbalance::MovedEarly);
+            if pair.imbalance.is_some() && is_slight {
+                continue;
+            }
             if pair.imbalance.is_some() {
                 return Some(pair);
             }

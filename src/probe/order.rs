@@ -2,6 +2,7 @@
 
 use super::reference::Method;
 use super::{Curve, coupled_groups, taylor};
+use crate::sim::tape::Op;
 use crate::step::map::Reg;
 use crate::step::numeric::{close, length};
 use crate::step::terms::{Term, Terms};
@@ -70,6 +71,18 @@ pub fn convergence(flow: &Flow, slots: &[usize]) -> Option<Convergence> {
 pub fn measure(step: &Step) -> Vec<Staged> {
     let flow = step.flow();
     if !step.drivers.is_empty() || step.links.iter().any(|link| link.two_level) || !flow.stores_are_fresh() {
+        return Vec::new();
+    }
+    // A field with a limiter or a shock has no order in time to measure.
+    let has_kink = || {
+        !step.base.map.guards.is_empty()
+            || step
+                .base
+                .map
+                .body()
+                .any(|reg| matches!(step.base.map.insts[reg].op, Op::Abs | Op::Min | Op::Max))
+    };
+    if step.links.is_empty() && step.roles.len() > 24 && has_kink() {
         return Vec::new();
     }
     let terms = Terms::new(&flow);
@@ -186,7 +199,8 @@ fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<us
         slots.contains(&link.position) && stages_of(link.velocity).is_some_and(|kicks| kicks.len() == 2)
     });
     // Like velocity Verlet, a splitting method is of first order in a force that depends on velocity.
-    let splits = |link: &&Link| stages_of(link.velocity).is_some_and(|kicks| commits_each_kick(terms, kicks));
+    let splits =
+        |link: &&Link| stages_of(link.velocity).is_some_and(|kicks| commits_each_kick(terms, link, kicks));
     if step.links.iter().find(splits).is_some_and(|link| has_drag(flow, terms, link) != Some(false)) {
         return None;
     }
@@ -216,13 +230,10 @@ fn has_drag(flow: &Flow, terms: &Terms, link: &Link) -> Option<bool> {
     )
 }
 
-/// Whether each of three or more kicks is added to the velocity before the next force is taken.
-fn commits_each_kick(terms: &Terms, kicks: &[Term]) -> bool {
-    let Some(last) = kicks.iter().map(|kick| kick.atom).max().filter(|_| kicks.len() > 2) else {
-        return false;
-    };
-    let sources = terms.map.upstream([last]);
-    kicks.iter().filter(|kick| kick.atom != last).all(|kick| sources[kick.sum])
+/// Whether three or more kicks are added in turn, and the position moves in between.
+fn commits_each_kick(terms: &Terms, link: &Link, kicks: &[Term]) -> bool {
+    let placed = terms.map.upstream([terms.map.outputs[link.position]]);
+    kicks.len() > 2 && kicks.iter().filter(|kick| placed[kick.sum]).count() + 1 >= kicks.len()
 }
 
 /// Whether the slot is advanced half-way for a trial, and then all the way from its old value.

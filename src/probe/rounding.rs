@@ -73,7 +73,12 @@ pub fn in_integers(step: &Step) -> Option<Loss> {
         let output = step.tape.node(step.output(slot));
         let is_motion = output.op == Op::ToInt
             || map.operands(map.outputs[slot]).all(|reg| timed[reg]) && step.timestep.is_some();
-        Loss::of(slot, &sums).filter(|_| is_motion && adds_up(slot) && !keeps_the_remainder(step, slot))
+        // A made-up amount that is added as it is may be a whole number in the real program.
+        let sum = map.insts[map.insts[map.outputs[slot]].a];
+        let is_made_up =
+            [sum.a, sum.b].iter().any(|&reg| map.insts[reg].op == Op::Assumed && !map.is_varying(reg));
+        Loss::of(slot, &sums)
+            .filter(|_| is_motion && !is_made_up && adds_up(slot) && !keeps_the_remainder(step, slot))
     });
     worst_statement(step, losses)
 }

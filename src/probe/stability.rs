@@ -5,7 +5,7 @@ use super::spectrum::{Growth, growth};
 use crate::sim::tape::Op;
 use crate::step::map::{Change, Reg};
 use crate::step::numeric::{close, jittered, largest};
-use crate::step::{Flow, Step, View};
+use crate::step::{Flow, Length, Step, View};
 use rustc_hash::FxHashMap;
 
 /// How many operations after the constants, and before the loop, are searched for a check.
@@ -91,7 +91,7 @@ pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
     }
     let slots = if is_unstable { own.slots.clone() } else { beyond.slots };
     let (cause, culprit) = blame(&flow, &point, &slots)?;
-    if is_unstable && cause == Cause::Grid && !grid_blows_up(&flow, &slots, own.rate) {
+    if is_unstable && cause != Cause::Spring && !blows_up_in_a_run(&flow, &slots, own.rate) {
         return None;
     }
     let growth_per_step = if own.rate.is_finite() { own.rate.exp() } else { 1.0 };
@@ -234,21 +234,22 @@ fn persists(flow: &Flow, own: &Growth) -> bool {
 }
 
 /// A limiter or a nonlinear weight answers a ripple by damping it, so there only a run can tell.
-fn grid_blows_up(flow: &Flow, slots: &[usize], rate: f64) -> bool {
+fn blows_up_in_a_run(flow: &Flow, slots: &[usize], rate: f64) -> bool {
     let (step, dt) = (flow.step, flow.view.dt);
-    let guards = step.binding_guards(flow.view);
+    let guards = &flow.view.map.guards;
     let has_limiter =
         flow.view.map.body().any(|reg| matches!(flow.view.map.insts[reg].op, Op::Abs | Op::Min | Op::Max));
-    if guards.is_empty() && !has_limiter && linear_growth(flow, dt).is_some() {
+    if step.binding_guards(flow.view).is_empty() && !has_limiter && linear_growth(flow, dt).is_some() {
         return true;
     }
     let (start, sample) = (flow.start(), || slots.iter().copied().step_by(1 + slots.len() / 40));
     let first = |slot: usize| step.series(slot).first().copied().unwrap_or(start[slot]);
     let bound = 3.0 * largest(slots.iter().map(|&slot| start[slot]).chain(sample().map(first)));
     let mut has_burst = sample().any(|slot| largest(step.series(slot)) > bound);
-    let passes = ((40.0 / rate) as usize).clamp(20, flow.affordable(4_000_000).max(20));
+    let planned = if let Length::Known(steps) = step.length() { steps } else { f64::INFINITY };
+    let passes = ((40.0 / rate).min(planned) as usize).clamp(20, flow.affordable(4_000_000).max(20));
     let mut end = start.clone();
-    flow.replay(&start, dt, &guards, passes, |_, state| {
+    flow.replay(&start, dt, guards, passes, |_, state| {
         has_burst |= largest(slots.iter().map(|&slot| state[slot])) > bound;
         end = state.to_vec();
         !has_burst
@@ -301,11 +302,7 @@ fn blame(flow: &Flow, point: &[f64], slots: &[usize]) -> Option<(Cause, usize)> 
     let oscillates = 2.0 * squared.sqrt() > decay || squared.sqrt() * flow.view.dt > 1.4;
     let cause = match () {
         _ if is_grid(flow, slots) => Cause::Grid,
-        _ if oscillates
-            && (slots.len() <= 2 || flow.step.links.iter().any(|link| slots.contains(&link.position))) =>
-        {
-            Cause::Spring
-        }
+        _ if oscillates && flow.step.links.iter().any(|link| slots.contains(&link.position)) => Cause::Spring,
         _ => Cause::Decay,
     };
     Some((cause, if oscillates { sprung } else { decaying }))

@@ -2,7 +2,8 @@
 
 use super::Curve;
 use crate::ir::{ExprId, ExprKind, Site};
-use crate::sim::tape::{NodeId, Op};
+use crate::model::Hint;
+use crate::sim::tape::{EventKind, NodeId, Op};
 use crate::step::map::Reg;
 use crate::step::numeric::close;
 use crate::step::terms::{Term, Terms};
@@ -26,13 +27,19 @@ pub struct Mismatch {
 }
 
 pub fn find(step: &Step) -> Vec<Mismatch> {
+    if has_another_timestep(step) {
+        return Vec::new();
+    }
     let flow = step.flow();
     let search = Search::new(&flow);
     let stride = 1 + step.links.len() / 12;
     let links = step.links.iter().enumerate().filter(|(index, _)| *index < 6 || index % stride == 0);
     // In a chain of reactions one amount feeds another too, but not as a velocity feeds a position.
-    let is_motion =
-        |link: &Link| link.gain > 0.0 && link.power.fract() == 0.0 && !step.is_in_matrix_form(link);
+    let is_motion = |link: &Link| {
+        (link.gain > 0.0 || close(link.gain, -1.0, 0.05))
+            && link.power.fract() == 0.0
+            && !step.is_in_matrix_form(link)
+    };
     let linked = links
         .filter(|(_, link)| is_motion(link))
         .filter_map(|(_, link)| if link.two_level { search.two_level(link) } else { search.pair(link) });
@@ -40,7 +47,24 @@ pub fn find(step: &Step) -> Vec<Mismatch> {
         |slot: usize| step.links.iter().any(|link| link.position == slot || link.velocity == slot);
     let has_matrix = step.links.iter().take(12).any(|link| step.is_in_matrix_form(link));
     let others = step.dynamic().into_iter().take(12).filter(|&slot| !is_linked(slot) && !has_matrix);
-    linked.chain(others.filter_map(|slot| search.first_order(slot))).collect()
+    // An estimator's correction, whose gain comes from an inverse, is meant per step.
+    let inverts =
+        step.tape.events.iter().any(|event| {
+            matches!(event.kind, EventKind::Inversion(_)) && step.base.map.pass.contains(&event.at)
+        });
+    linked
+        .chain(others.filter_map(|slot| search.first_order(slot)))
+        .filter(|found| !inverts || found.power != 0.0)
+        .collect()
+}
+
+/// Whether the step uses a number that is called a timestep, and the one found is not.
+fn has_another_timestep(step: &Step) -> bool {
+    let (map, clock) = (&step.base.map, step.base.clock.iter().copied());
+    let is_named = |reg: Reg| step.names.suggest(map.insts[reg].node, Hint::Timestep);
+    let (after, before) = (map.downstream(clock.clone()), map.upstream(clock));
+    let is_other = |reg: Reg| map.insts[reg].live && !after[reg] && !before[reg] && is_named(reg);
+    !(0..map.len()).any(|reg| before[reg] && is_named(reg)) && (0..map.inputs.start).any(is_other)
 }
 
 /// The products that put the timestep into a term before it is added, the likeliest first.
@@ -119,7 +143,13 @@ impl<'f> Search<'f> {
             term.power == 0.0
                 && (blends(term) || kept < 1.0 && (is_mean || self.has_factor(term, 1.0 - kept)))
         };
-        let added: Vec<Term> = all.iter().filter(|term| !is_own(term) && !is_mix(term)).copied().collect();
+        // Sample points on both sides of a mean cancel in pairs.
+        let is_paired = |term: &Term| {
+            term.power == 0.0
+                && all.iter().any(|other| other.atom == term.atom && close(other.factor, -term.factor, 1e-9))
+        };
+        let added: Vec<Term> =
+            all.iter().filter(|term| !is_own(term) && !is_mix(term) && !is_paired(term)).copied().collect();
         // `end + (v - end) * decay` has two terms without the timestep, which cancel.
         let untimed = || added.iter().filter(|term| term.power == 0.0).map(|term| self.terms.value(term));
         let cancel = untimed().sum::<f64>().abs() < 0.02 * untimed().map(f64::abs).sum::<f64>();

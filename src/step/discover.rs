@@ -156,7 +156,16 @@ fn build<'r>(
         others: OnceCell::new(),
         is_physical: OnceCell::new(),
     };
-    step.dt_varies = dt_varies(&step);
+    let values = timesteps(&step);
+    // What grows by the same amount in every pass is the time itself.
+    let grows = |three: &[f64]| three[1] > three[0] && close(three[2] - three[1], three[1] - three[0], 1e-6);
+    if values.len() > 4 && values[..5].windows(3).all(grows) {
+        return None;
+    }
+    let is_measured =
+        step.timestep.as_ref().is_some_and(|timestep| tape.origin(timestep.node).contains(Origin::CLOCK));
+    step.dt_varies =
+        !values.is_empty() && is_measured || values.windows(2).any(|pair| !close(pair[0], pair[1], 1e-7));
     Some(step)
 }
 
@@ -260,9 +269,9 @@ fn read_roles(base: &View) -> Option<(Limit, Vec<Role>, Vec<roles::Link>)> {
     Some((limit, roles, links))
 }
 
-fn dt_varies(step: &Step) -> bool {
-    let Some(timestep) = &step.timestep else { return false };
-    let Some(&anchor) = step.timestep_uses.first() else { return false };
+/// The timestep of the first passes, and of a sample of the rest.
+fn timesteps(step: &Step) -> Vec<f64> {
+    let Some(&anchor) = step.timestep_uses.first() else { return Vec::new() };
     let value_in = |index: usize| {
         let node = PassIndex::new(step.tape, carried::pass(step.run, index)).operand(step.tape, anchor)?;
         Some(step.tape.node(node).value)
@@ -270,7 +279,5 @@ fn dt_varies(step: &Step) -> bool {
     // The last step may be cut short to land on the end of the run.
     let passes = step.run.starts.len();
     let later = (5..passes.saturating_sub(3)).step_by((passes / 24) | 1);
-    let values: Vec<f64> = (0..passes.min(5)).chain(later).filter_map(value_in).collect();
-    step.tape.origin(timestep.node).contains(Origin::CLOCK)
-        || values.windows(2).any(|pair| !close(pair[0], pair[1], 1e-7))
+    (0..passes.min(5)).chain(later).filter_map(value_in).collect()
 }
