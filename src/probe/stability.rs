@@ -79,7 +79,7 @@ pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
     let flow = Flow::new(step, view);
     let (point, dt) = (flow.start(), view.dt);
     let own = growth_at(&flow, &point, dt, THOROUGH)?;
-    if own.slots.is_empty() {
+    if own.slots.is_empty() || !(dt.is_finite() && dt != 0.0) {
         return None;
     }
     let (limit, beyond) = search(&flow, &point, &own, Allowance::default());
@@ -171,7 +171,7 @@ fn search(flow: &Flow, point: &[f64], own: &Growth, allowed: Allowance) -> (Limi
             grows(&at(stable), stable)
         } {
             unstable = stable;
-            if stable < dt * 1e-9 {
+            if stable / dt < 1e-9 {
                 // It grows even as the step vanishes, so the timestep is not the cause.
                 return (Limit::Beyond(dt), beyond);
             }
@@ -184,7 +184,7 @@ fn search(flow: &Flow, point: &[f64], own: &Growth, allowed: Allowance) -> (Limi
             !grows(&beyond, unstable)
         } {
             stable = unstable;
-            if stable > dt * furthest {
+            if stable / dt > furthest {
                 return (Limit::Beyond(stable), own.clone());
             }
         }

@@ -43,9 +43,6 @@ pub(super) fn survey(
             suspects.drop_executed(program, &run.tape);
             let names = Names::new(&run.tape);
             let steps = step::find(program, &run.tape, &names);
-            if std::env::var_os("PHYSLINT_DEBUG").is_some() {
-                debug(&run, &steps);
-            }
             let context = Context::new(program, options, &run, &steps);
             watch(&context);
             for draft in judge(&context) {
@@ -163,56 +160,4 @@ impl Explained {
 
 fn update_of(step: &Step, slot: usize) -> Site {
     step.site(step.output(slot))
-}
-
-fn debug(run: &Run, steps: &[Step]) {
-    eprintln!(
-        "run harness={} nodes={} work={} halted={:?} loops={} obstacles={:?}",
-        run.from_harness,
-        run.tape.nodes.len(),
-        run.tape.work,
-        run.halted,
-        run.tape.loops.len(),
-        obstacles_of(run).take(4).collect::<Vec<_>>()
-    );
-    for step in steps {
-        let line = |site: Site| {
-            let m = step.program.module(site.module());
-            (
-                m.source.path.file_name().map(|n| n.to_string_lossy().to_string()).unwrap_or_default(),
-                m.source.text[..step.program.span(site).start as usize].lines().count(),
-            )
-        };
-        eprintln!(
-            " step at {:?} passes={} len={:?} slots={} size={} dt={}={:?} physical={} substeps={} drivers={} varies={} views={}",
-            line(step.run.site),
-            step.passes(),
-            step.length(),
-            step.roles.len(),
-            step.base.map.len(),
-            step.dt_name(),
-            step.timestep.as_ref().map(|t| (t.value, t.regs.len())),
-            step.is_physical(),
-            step.has_substeps,
-            step.drivers.len(),
-            step.dt_varies,
-            step.views().count()
-        );
-        eprintln!(
-            "   {:?}",
-            step.slots()
-                .take(14)
-                .map(|s| format!("{s}:{}:{:?}", step.slot_name(s), step.roles[s]))
-                .collect::<Vec<_>>()
-        );
-        eprintln!(
-            "   links {:?} {:?}",
-            step.links
-                .iter()
-                .take(6)
-                .map(|l| (l.position, l.velocity, l.two_level, l.gain as f32, l.power))
-                .collect::<Vec<_>>(),
-            step.footing(&step.base, &step.dynamic())
-        );
-    }
 }

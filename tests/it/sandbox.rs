@@ -135,3 +135,14 @@ fn a_long_chain_is_freed_without_overflowing_the_stack() {
         Project::new("sim.py", "chain = None\nfor _ in range(2_000_000):\n    chain = [chain]\nreturn 1");
     assert_eq!(project.run(&["eval", "sim.py", "main"], &[0]).stdout, b"1\n");
 }
+
+#[test]
+fn the_search_for_a_limit_ends_at_any_timestep() {
+    for dt in ["1e308", "1e999", "1e-320", "-0.5"] {
+        let relaxation = format!(
+            "dt, u = {dt}, [0.0] * 9\nu[4] = 1.0\nfor _ in range(50):\n    old = u[:]\n    \
+             for i in range(1, 8):\n        u[i] = dt * (old[i - 1] + old[i + 1]) / 2 + (1 - dt) * old[i]"
+        );
+        Project::new("sim.py", &relaxation).lint();
+    }
+}
