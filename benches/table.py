@@ -15,6 +15,7 @@ from pathlib import Path
 from time import perf_counter
 
 HERE = Path(__file__).resolve().parent
+RUNS = 3
 NBODY_STEPS = 60_000
 OSCILLATOR = """
 x{n}, v{n} = 1.0, 0.0
@@ -36,6 +37,11 @@ class Cost:
 
 
 def measure(*command: str | Path, folder: Path = HERE, threads: int | None = None) -> Cost:
+    """The cheapest of a few runs, since other work on the machine only ever adds time."""
+    return min((run(command, folder, threads) for _ in range(RUNS)), key=lambda cost: cost.cpu)
+
+
+def run(command: tuple[str | Path, ...], folder: Path, threads: int | None) -> Cost:
     """Run a command to its end. Linters exit with 1 when they find something, so that is no failure."""
     environment = os.environ | ({"RAYON_NUM_THREADS": str(threads)} if threads else {})
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
@@ -95,7 +101,7 @@ def programs(binary: Path, cases: Path, scratch: Path) -> Iterator[Row]:
             folder.mkdir()
             shutil.copy(program, folder)
         times[program.relative_to(cases)] = lint(binary, folder).cpu
-    numpy = statistics.median(measure(sys.executable, "-c", "import numpy").cpu for _ in range(5))
+    numpy = measure(sys.executable, "-c", "import numpy").cpu
     yield "one small program, median", "below `import numpy`", ratio(statistics.median(times.values()), numpy)
     slowest = max(times, key=lambda name: times[name])
     print(f"the slowest program is {slowest}", file=sys.stderr)

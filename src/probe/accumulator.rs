@@ -49,7 +49,15 @@ fn measure(step: &Step, slot: usize, link: Link) -> Option<Accumulator> {
     }
     let (after, before) = (map.downstream([map.input(slot)]), map.upstream([map.outputs[slot]]));
     let chain: Vec<Reg> = (map.inputs.start..map.len()).filter(|&reg| after[reg] && before[reg]).collect();
-    let at = chain.iter().copied().find(|&reg| matches!(map.insts[reg].op, Op::Add | Op::Sub))?;
+    let is_sum = |reg: &Reg| matches!(map.insts[*reg].op, Op::Add | Op::Sub);
+    let at = chain.iter().copied().find(is_sum)?;
+    // A rate times the timestep is an integral too, even if a gain that was derived from it cancels it.
+    let is_integral = |term: Reg| {
+        map.insts[term].op == Op::Mul && map.operands(term).any(|factor| view.clock.contains(&factor))
+    };
+    if Some(map.outputs[slot]).filter(is_sum).is_some_and(|sum| map.operands(sum).any(is_integral)) {
+        return None;
+    }
     // A controller's running sum stands beside a term in the position itself.
     let fixed: Vec<Reg> = chain.iter().chain(&view.clock).copied().collect();
     let direct = map.gradient(&view.evaluate(&state, dt), map.outputs[link.velocity], &fixed);

@@ -3,11 +3,25 @@
 use super::Curve;
 use super::reference::Method;
 use crate::step::map::Jacobian;
-use crate::step::numeric::{close, largest};
+use crate::step::numeric::{close, largest, noise};
 use crate::step::{Flow, Link};
 
 /// The operations that one energy difference may use, roughly.
 const WORK: usize = 60_000;
+
+/// An integral of the force along a path, and how far it may be off.
+struct Work {
+    value: f64,
+    doubt: f64,
+}
+
+impl std::ops::Add for Work {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { value: self.value + other.value, doubt: self.doubt + other.doubt }
+    }
+}
 
 pub struct Mechanics<'f> {
     pub flow: &'f Flow<'f>,
@@ -109,17 +123,27 @@ impl<'f> Mechanics<'f> {
     /// The energy of `to` less that of `from`.
     pub fn difference(&self, from: &[f64], to: &[f64]) -> f64 {
         let kinetic = (self.kinetic(from), self.kinetic(to));
-        let whole = self.work(from, to, 0.0..1.0);
-        kinetic.1
-            - kinetic.0
-            - self.refined_work(
-                from,
-                to,
-                0.0..1.0,
-                whole,
-                1e-6 * (kinetic.0 + kinetic.1),
-                self.flow.affordable(WORK).ilog2().min(12),
-            )
+        let (tolerance, depth) = (1e-6 * (kinetic.0 + kinetic.1), self.flow.affordable(WORK).ilog2().min(12));
+        let leg = |from: &[f64], to: &[f64]| {
+            self.refined_work(from, to, 0.0..1.0, self.work(from, to, 0.0..1.0), tolerance, depth)
+        };
+        let mut work = leg(from, to);
+        // The chord of half an orbit grazes the centre of attraction. Any other path does the same work.
+        if work.doubt > 1e3 * tolerance {
+            let aside = self.beside_the_chord(from, to);
+            let bent = leg(from, &aside) + leg(&aside, to);
+            if bent.doubt < work.doubt {
+                work = bent;
+            }
+        }
+        kinetic.1 - kinetic.0 - work.value
+    }
+
+    fn beside_the_chord(&self, from: &[f64], to: &[f64]) -> Vec<f64> {
+        let reach = largest(self.links.iter().map(|link| to[link.position] - from[link.position]));
+        let mut middle: Vec<f64> = from.iter().zip(to).map(|(a, b)| 0.5 * (a + b)).collect();
+        self.links.iter().for_each(|link| middle[link.position] += 0.25 * reach * noise(link.position, 23));
+        middle
     }
 
     /// [`Mechanics::difference`] for points that are very near each other.
@@ -156,18 +180,18 @@ impl<'f> Mechanics<'f> {
         whole: f64,
         tolerance: f64,
         depth: u32,
-    ) -> f64 {
+    ) -> Work {
         let middle = 0.5 * (part.start + part.end);
         let halves =
             [part.start..middle, middle..part.end].map(|half| (self.work(from, to, half.clone()), half));
         let sum = halves[0].0 + halves[1].0;
-        if depth == 0 || !sum.is_finite() || (sum - whole).abs() <= tolerance.max(1e-6 * whole.abs()) {
-            return sum;
+        let doubt = (sum - whole).abs();
+        if depth == 0 || !sum.is_finite() || doubt <= tolerance.max(1e-6 * whole.abs()) {
+            return Work { value: sum, doubt };
         }
-        halves
-            .into_iter()
-            .map(|(work, half)| self.refined_work(from, to, half, work, tolerance, depth - 1))
-            .sum()
+        let [first, second] =
+            halves.map(|(work, half)| self.refined_work(from, to, half, work, tolerance, depth - 1));
+        first + second
     }
 
     /// The energy at each of `points` less that at the first, against the step that each is from.

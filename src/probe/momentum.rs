@@ -166,7 +166,7 @@ impl Search<'_> {
             let ratio_at = |values: &[f64]| self.response(links, values, &seeds);
             let ([first, second], there) = (ratio_at(&terms.values), ratio_at(&elsewhere));
             let ratio = -first / second;
-            if (first == 0.0) != (second == 0.0) {
+            if (first == 0.0) != (second == 0.0) && self.feels_a_pair(links[usize::from(second == 0.0)]) {
                 found.extend(
                     self.overwritten()
                         .map(|at| self.pair(links, ratio, Some(Imbalance::Overwritten), 1.0, at)),
@@ -274,6 +274,12 @@ impl Search<'_> {
         seeds.len() >= 2 && seeds.iter().any(|seed| is_mixed(seed.0))
     }
 
+    /// A pinned body feels no other at all, and one whose force is overwritten feels the last.
+    fn feels_a_pair(&self, link: &Link) -> bool {
+        let moves = |seeds: &Vec<(Reg, f64)>| self.response([link; 2], &self.terms.values, seeds)[0] != 0.0;
+        self.separations().values().take(4 * PAIRS).any(moves)
+    }
+
     /// A force that was computed like the others and then dropped.
     fn overwritten(&self) -> Option<NodeId> {
         let (map, tape) = (self.terms.map, self.flow.step.tape);
@@ -377,7 +383,7 @@ impl Search<'_> {
             .collect();
         match used[..] {
             [a, b] => Some(map.recorded[b] / map.recorded[a]),
-            [only] if scales(map.insts[only].node) == [true; 2] => {
+            [only] if scales(map.insts[only].node) == [true; 2] && close(plain[0], -plain[1], 0.03) => {
                 self.unused_mass(only).map(|other| other / map.recorded[only])
             }
             _ => None,

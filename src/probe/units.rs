@@ -381,6 +381,26 @@ impl<'f> Search<'f> {
         })
     }
 
+    /// A mild share of a second difference, as in artificial viscosity, is a filter that is meant per step.
+    fn is_smoothing(&self, term: &Term, slot: usize) -> bool {
+        let (map, values) = (self.terms.map, &self.terms.values);
+        let is_second_difference = |reg: Reg| {
+            let parts = self.terms.of(reg, slot);
+            let weight = |own: bool| {
+                let is_own = |part: &&Term| self.terms.versions[part.atom] == Some(slot);
+                parts
+                    .iter()
+                    .filter(|part| part.power == 0.0 && is_own(part) == own)
+                    .map(|part| part.factor)
+                    .sum::<f64>()
+            };
+            weight(true) <= -2.0 && close(weight(true), -weight(false), 1e-9)
+        };
+        let is_mild = |reg: Reg| (0.0..=0.5).contains(&(self.terms.value(term) / values[reg]));
+        map.insts[term.atom].op == Op::Mul
+            && map.operands(term.atom).any(|reg| is_mild(reg) && is_second_difference(reg))
+    }
+
     /// One sum in which some terms have the timestep and another does not.
     fn first_order(&self, slot: usize) -> Option<Mismatch> {
         let added = self.added(slot)?;
@@ -406,6 +426,7 @@ impl<'f> Search<'f> {
                 && !is_other_state(term)
                 && is_source(term)
                 && is_beside_a_rate(term)
+                && !self.is_smoothing(term, slot)
                 && self.is_steady(term)
         })?;
         Some(Mismatch { slot, shown_in: slot, sum: wrong.sum, atom: wrong.atom, power: 0.0, expected: 1.0 })

@@ -5,15 +5,26 @@ use crate::probe::Curve;
 
 /// Three significant digits, without needless zeros.
 pub fn number(value: f64) -> String {
+    to_digits(value, 3)
+}
+
+fn to_digits(value: f64, digits: i32) -> String {
     if value == 0.0 || !value.is_finite() {
         return (value + 0.0).to_string();
     }
     let magnitude = value.abs().log10().floor() as i32;
     if !(-4..6).contains(&magnitude) {
-        return format!("{value:.2e}").replace(".00e", "e");
+        return format!("{value:.*e}", digits as usize - 1).replace(".00e", "e");
     }
-    let text = format!("{value:.*}", (2 - magnitude).max(0) as usize);
+    let text = format!("{value:.*}", (digits - 1 - magnitude).max(0) as usize);
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+}
+
+/// Numbers that are compared, with as many digits as it takes for them to differ.
+pub fn told_apart(values: &[f64]) -> Vec<String> {
+    let differ = |texts: &Vec<String>| texts.windows(2).all(|pair| pair[0] != pair[1]);
+    let with = |digits: i32| values.iter().map(|&value| to_digits(value, digits)).collect::<Vec<_>>();
+    (3..13).map(with).find(differ).unwrap_or_else(|| with(3))
 }
 
 /// A factor, with enough digits to tell it from one.

@@ -22,7 +22,7 @@ pub fn find<'r>(program: &'r Program, tape: &'r Tape, names: &'r Names) -> Vec<S
     runs.sort_by_key(|run| (run.within.len(), run.starts[0]));
     let mut steps: Vec<Step> = Vec::new();
     let mut tries: FxHashMap<Site, usize> = FxHashMap::default();
-    for run in runs {
+    for run in runs.into_iter().filter(|run| !is_opening_pair(tape, run)) {
         let outer: Vec<usize> = (0..steps.len()).filter(|&index| encloses(steps[index].run, run)).collect();
         let in_step = outer.iter().any(|&index| steps[index].timestep.is_some());
         let tried = tries.entry(run.site).or_default();
@@ -50,6 +50,15 @@ pub fn find<'r>(program: &'r Program, tape: &'r Tape, names: &'r Names) -> Vec<S
         steps.push(step);
     }
     steps
+}
+
+/// The first run of a loop of two passes, if it runs again. Its first pass reads the starting
+/// values, which may be integers or one shared number, so a later run shows the step better.
+fn is_opening_pair(tape: &Tape, run: &LoopRun) -> bool {
+    let others = || tape.loops.iter().filter(|other| other.site == run.site && !std::ptr::eq(*other, run));
+    run.starts.len() == 3
+        && others().next().is_some()
+        && others().all(|other| other.starts[0] > run.starts[0])
 }
 
 fn encloses(outer: &LoopRun, inner: &LoopRun) -> bool {
@@ -121,6 +130,7 @@ fn build<'r>(
     let (clock, dt) =
         timestep.as_ref().map_or((Vec::new(), 1.0), |timestep| (timestep.regs.clone(), timestep.value));
     let base = View { index, map, clock, dt };
+
     let (limit, mut roles, links) = read_roles(&base)?;
     let start = times.iter().map(|&id| tape.node(id).value).fold(f64::INFINITY, f64::min);
     for (role, &id) in roles[found.carried.len()..].iter_mut().zip(&times) {

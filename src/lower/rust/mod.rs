@@ -20,8 +20,8 @@ use crate::source::{SourceFile, Span};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-/// Nesting up to this fits the stack of any thread.
-const SHALLOW: usize = 48;
+/// Nesting up to this is a small part of an analysis thread's stack. Deeper files get a thread of their own.
+const SHALLOW: usize = 300;
 const DEEP_STACK: usize = 512 << 20;
 
 pub fn lower(source: Arc<SourceFile>) -> Lowered {

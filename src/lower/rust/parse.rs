@@ -29,7 +29,8 @@ pub fn check(text: &str, affordable: usize) -> Option<Parsed> {
 fn parse_file(text: &str, affordable: usize, expands: bool) -> Option<Parsed> {
     let offset = preamble(text);
     let mut parsed = Parsed { offset: offset as u32, ..Parsed::default() };
-    let tokens = match text[offset..].parse::<TokenStream>() {
+    let lex = || text[offset..].parse::<TokenStream>();
+    let tokens = match lex() {
         Ok(tokens) => tokens,
         Err(error) => {
             parsed.report(error.span(), "unbalanced delimiter or invalid token".to_owned());
@@ -44,13 +45,20 @@ fn parse_file(text: &str, affordable: usize, expands: bool) -> Option<Parsed> {
             return Some(expanded);
         }
     }
-    parse_tokens(tokens, parsed, affordable)
+    // Nearly every file is valid and shallow, and syn is much faster on tokens that it owns alone.
+    if nesting(tokens.clone()) > affordable.min(MAX_NESTING) {
+        return parse_tokens(tokens, parsed, affordable);
+    }
+    match syn::parse2::<syn::File>(tokens) {
+        Ok(file) => Some(Parsed { items: file.items, ..parsed }),
+        Err(_) => parse_tokens(lex().ok()?, parsed, affordable),
+    }
 }
 
 fn parse_tokens(tokens: TokenStream, mut parsed: Parsed, affordable: usize) -> Option<Parsed> {
     let mut kept = Vec::new();
     for item in split(tokens) {
-        match nesting(&item) {
+        match nesting(item.iter().cloned().collect()) {
             depth if depth > MAX_NESTING => {
                 parsed.report(item[0].span(), format!("nested more than {MAX_NESTING} levels deep"));
             }
@@ -136,9 +144,9 @@ fn is_punct(token: Option<&TokenTree>, wanted: char) -> bool {
 }
 
 /// An upper bound on the depth of the syntax tree, found without recursion.
-fn nesting(item: &[TokenTree]) -> usize {
+fn nesting(tokens: TokenStream) -> usize {
     let mut deepest = 0;
-    let mut pending = vec![(item.iter().cloned().collect::<TokenStream>(), 0)];
+    let mut pending = vec![(tokens, 0)];
     while let Some((tokens, outer)) = pending.pop() {
         let mut chain = Chain::default();
         for token in tokens {

@@ -6,7 +6,7 @@ use crate::probe::{displacement, quaternion, taylor, units};
 use crate::rules::Plot;
 use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::locate::{function_at, location, statement};
-use crate::rules::wording::{number, power_of};
+use crate::rules::wording::{number, power_of, told_apart};
 use crate::sim::tape::Binding;
 use crate::step::numeric::close;
 use crate::step::{Footing, Step};
@@ -44,10 +44,11 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     let ends = units::refinement(step, first.shown_in);
     let footing = step.footing(&step.base, &[first.slot]);
     let is_same_throughout = ends.windows(2).all(|pair| close(pair[0].1, pair[1].1, 1e-12));
-    if is_same_throughout || footing.has_test_equation() && first.power < first.expected {
+    if is_same_throughout || first.power < first.expected && (footing.has_test_equation() || converges(&ends))
+    {
         return Vec::new();
     }
-    let values: Vec<String> = ends.iter().map(|end| number(end.1)).collect();
+    let values = told_apart(&ends.iter().map(|end| end.1).collect::<Vec<_>>());
     let (effect, repair) = if first.power < first.expected {
         ("grows without limit", "multiply")
     } else {
@@ -70,10 +71,27 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     vec![draft.explains(&slots).shown(&footing, Claim::AnyValues)]
 }
 
+/// Whether the results of ever finer steps are close and closing in, as those of a sound step are.
+fn converges(ends: &[(f64, f64)]) -> bool {
+    let &[(_, coarse), (_, fine), (_, finest)] = ends else { return false };
+    close(coarse, fine, 1e-2) && (finest - fine).abs() < 0.75 * (fine - coarse).abs()
+}
+
 /// A step scales all of its forces, so where one arrives already scaled, that is the place to look.
 fn at_first_scaling(step: &Step, found: &units::Mismatch, mut draft: Draft) -> Draft {
     let (program, sum) = (step.program, step.site_in(&step.base, found.sum));
     let home = |site: Site| function_at(program, site).map(|function| (site.module(), function.body));
+    let node = step.base.map.insts[found.sum].node;
+    let way = std::iter::once(step.tape.node(node).site).chain(step.tape.callers(node));
+    // An impulse needs no timestep. The fault is to give one in every step.
+    if function_at(program, sum).is_some_and(|function| function.name.contains("impulse"))
+        && let Some(call) =
+            way.skip_while(|&site| home(site) != home(sum)).find(|&site| home(site) != home(sum))
+        && found.power < found.expected
+    {
+        draft.finding.at = location(program, statement(program, call));
+        return draft.related(program, sum, "added here, in every step");
+    }
     let scalings =
         if found.power > found.expected { units::earlier_scalings(step, found) } else { Vec::new() };
     let mut sites = scalings.into_iter().map(|reg| step.site_in(&step.base, reg));

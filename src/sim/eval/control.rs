@@ -182,7 +182,11 @@ impl<'p> Machine<'p> {
     fn pass(&mut self, cx: &Context<'p>, label: Option<Sym>, body: ExprId) -> Flow<Pass> {
         self.charge(PASS_WORK)?;
         let is_ours = |m: &Self| m.control.label.is_none() || m.control.label == label;
-        match self.eval(cx, body) {
+        let outcome = match cx.code.kind(body) {
+            ExprKind::Block(statements) if cx.plans.is_some() => self.eval_block(cx, statements),
+            _ => self.eval(cx, body),
+        };
+        match outcome {
             Ok(_) => Ok(Pass::Next),
             Err(Jump::Continue) if is_ours(self) => Ok(Pass::Next),
             Err(Jump::Break) if is_ours(self) => Ok(Pass::Broke(self.take_carried())),
@@ -200,9 +204,6 @@ impl<'p> Machine<'p> {
         items: ExprId,
         body: ExprId,
     ) -> Flow<Option<Value>> {
-        let items = self.eval(cx, items)?;
-        self.tape.site = cx.site(id);
-        let cursor = self.cursor(&items)?;
         // While nothing is traced, a plain variable needs no naming and no conversion.
         let counter = match target {
             &Pattern::Place(place) if !self.typed && !self.options.tracing => {
@@ -210,6 +211,22 @@ impl<'p> Machine<'p> {
             }
             _ => None,
         };
+        if let Some(slot) = counter
+            && let Some(mut range) = self.quick_range(cx, items)
+        {
+            return self.in_loop(cx, id, LoopKind::Counted(None), |m| {
+                loop {
+                    let Some(index) = range.next() else { return Ok(None) };
+                    cx.frame.set(slot, Value::int(index));
+                    if let Pass::Broke(value) = m.pass(cx, label, body)? {
+                        return Ok(Some(value));
+                    }
+                }
+            });
+        }
+        let items = self.eval(cx, items)?;
+        self.tape.site = cx.site(id);
+        let cursor = self.cursor(&items)?;
         self.in_loop(cx, id, cursor.loop_kind(), |m| {
             while m.tape.next_pass() {
                 m.tape.site = cx.site(id);

@@ -42,6 +42,13 @@ pub struct LoopRun {
     pub within: Vec<(Site, LoopKind)>,
 }
 
+impl LoopRun {
+    /// Whether it has enough passes to be a simulation of its own.
+    pub fn is_long(&self) -> bool {
+        self.starts.len() > 16
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct OpenLoop {
     pub run: LoopRun,
@@ -96,6 +103,8 @@ impl Tape {
             *count += 1;
             run.within = self.open.iter().map(|open| (open.run.site, open.run.kind)).collect();
             self.loops.push(run);
+        } else if run.is_long() {
+            self.further_runs.push((run.site, run.starts[0]..run.end));
         }
     }
 
@@ -103,6 +112,7 @@ impl Tape {
     pub fn forget_set_up(&mut self) {
         self.loops.clear();
         self.loop_counts.clear();
+        self.further_runs.clear();
         self.binding_counts.clear();
         self.events.clear();
     }
@@ -138,7 +148,9 @@ impl Tape {
         open.next_check = passes * 2;
         match open.run.kind {
             // Within a step, a sweep that sums forces is needed whole.
-            LoopKind::Counted(_) if !self.open.is_empty() => self.feeds_back(&open.run.starts),
+            LoopKind::Counted(_) if !self.open.is_empty() => {
+                self.feeds_back(&open.run.starts, self.position())
+            }
             LoopKind::Counted(_) => self.carries_state(&open.run.starts),
             _ => true,
         }
@@ -153,11 +165,11 @@ impl Tape {
             .any(|node| !node.op.is_leaf() && (carried(node.a) || carried(node.b)))
     }
 
-    /// Whether the last pass did more with such a number than add to it.
-    fn feeds_back(&self, starts: &[NodeId]) -> bool {
+    /// Whether the last of these passes, up to `end`, did more with such a number than add to it.
+    pub fn feeds_back(&self, starts: &[NodeId], end: NodeId) -> bool {
         let &[.., before, last] = starts else { return false };
         let mut totals = Vec::new();
-        self.nodes[last as usize..].iter().any(|node| {
+        self.nodes[last as usize..end as usize].iter().any(|node| {
             let carried = |id: NodeId| match id.checked_sub(last) {
                 Some(index) => totals.get(index as usize) == Some(&true),
                 None => id >= before && !self.node(id).op.is_leaf(),

@@ -70,6 +70,8 @@ pub struct Tape {
     /// Empty while nothing is recorded.
     pub nodes: Vec<Node>,
     pub loops: Vec<LoopRun>,
+    /// Where the long runs lie that came after those kept in `loops`.
+    pub further_runs: Vec<(Site, std::ops::Range<NodeId>)>,
     pub events: Vec<Event>,
     pub bindings: Vec<Binding>,
     /// What each `Assumed` and `Opaque` node stands for, in the user's terms.

@@ -264,11 +264,7 @@ fn gather(
 ) -> Vec<(NodeId, bool)> {
     let mut pending: std::collections::VecDeque<NodeId> = roots.filter(|&id| id != 0).collect();
     let (mut seen, mut needed, mut setup) = (FxHashSet::default(), Vec::new(), 0);
-    // The result of an earlier run of this loop is data, although the timestep went into it.
-    let site = tape.loops.iter().find(|run| run.starts[0] == earlier_passes.start).map(|run| run.site);
-    let is_earlier = |run: &&LoopRun| Some(run.site) == site && run.end <= earlier_passes.start;
-    let earlier_runs: Vec<Range<NodeId>> =
-        tape.loops.iter().filter(is_earlier).map(|run| run.starts[0]..run.end).collect();
+    let earlier_runs = earlier_simulations(tape, earlier_passes.start);
     while let Some(id) = pending.pop_front() {
         if !seen.insert(id) {
             continue;
@@ -288,4 +284,27 @@ fn gather(
     }
     needed.sort_unstable();
     needed
+}
+
+/// Earlier runs of the loop that began at `first`, or of another that iterates the same code.
+/// Their results are data, although the timestep went into them.
+fn earlier_simulations(tape: &Tape, first: NodeId) -> Vec<Range<NodeId>> {
+    let Some(own) = tape.loops.iter().find(|run| run.starts[0] == first) else { return Vec::new() };
+    let sites = |run: &LoopRun| {
+        let computed =
+            (run.starts[1]..run.starts[2]).map(|id| tape.node(id)).filter(|node| !node.op.is_leaf());
+        computed.map(|node| node.site)
+    };
+    let own_sites = std::cell::LazyCell::new(|| sites(own).collect::<FxHashSet<_>>());
+    let iterates_the_same = |run: &LoopRun| {
+        run.is_long()
+            && tape.feeds_back(&run.starts[..3], run.starts[3])
+            && sites(run).any(|site| own_sites.contains(&site))
+    };
+    let earlier = tape.loops.iter().filter(|run| run.end <= first);
+    let kept: Vec<&LoopRun> = earlier.filter(|run| run.site == own.site || iterates_the_same(run)).collect();
+    let further = tape.further_runs.iter().take_while(|(_, range)| range.end <= first && !kept.is_empty());
+    let further =
+        further.filter(|(site, _)| kept.iter().any(|run| run.site == *site)).map(|run| run.1.clone());
+    kept.iter().map(|run| run.starts[0]..run.end).chain(further).collect()
 }

@@ -8,7 +8,7 @@ mod operand;
 mod route;
 
 use super::Context;
-use crate::ir::{BinaryOp, ExprId, ExprKind, Module, Pattern};
+use crate::ir::{Arg, BinaryOp, ExprId, ExprKind, Module, Pattern};
 use crate::sim::Machine;
 use crate::sim::value::Value;
 use number::{Kind, OTHER, Quick};
@@ -138,6 +138,23 @@ impl<'p> Machine<'p> {
         let Plan::Value(operand) = cx.plans.as_ref()?.of(self, cx.code, id) else { return None };
         self.tape.work += WORK;
         operand.get(&Scene { machine: self, cx, slots: &cx.frame.slots.borrow() }).value()
+    }
+
+    /// The numbers of Python's `range(end)` or `range(start, end)`, if its bounds are plain arithmetic.
+    pub(super) fn quick_range(&mut self, cx: &Context<'p>, id: ExprId) -> Option<std::ops::Range<i64>> {
+        let ExprKind::Call { callee, args } = cx.code.kind(id) else { return None };
+        let ExprKind::Global(name) = cx.code.kind(*callee) else { return None };
+        let is_builtin =
+            *name == "range" && self.global(cx.module, *name).ok()?.library_path() == Some("builtins.range");
+        let mut bound = |arg: &Arg| match arg {
+            Arg::Positional(id) if let Value::Int(int) = self.quickly(cx, *id)? => Some(int.value),
+            _ => None,
+        };
+        match &args[..] {
+            [end] if is_builtin => Some(0..bound(end)?),
+            [start, end] if is_builtin => Some(bound(start)?..bound(end)?),
+            _ => None,
+        }
     }
 
     /// Runs statements for as long as they only store plain arithmetic, and counts them.
