@@ -4,6 +4,7 @@ mod array;
 mod block;
 mod calculus;
 mod call;
+pub(super) mod complex;
 mod create;
 mod dtype;
 mod index;
@@ -52,6 +53,9 @@ impl super::Library for Arrays {
     fn call(&self, m: &mut Machine, path: &str, args: &Args) -> Option<Outcome> {
         let (library, path) = path.trim_start_matches("matplotlib.").split_once('.')?;
         let (module, name) = path.rsplit_once('.').unwrap_or(("", path));
+        if matches!(library, "numpy" | "pylab") && complex::takes_part(args) {
+            return complex::call(m, path, args).transpose();
+        }
         let (flavor, (name, function)) = match (library, module) {
             ("numpy" | "pylab", _) => (Flavor::Numpy, resolve(path)?),
             ("scipy", _) => (Flavor::Numpy, (name, scipy::find(module, name)?)),

@@ -7,7 +7,7 @@ use super::index::{self, shape_value};
 use super::indexers::Flat;
 use super::kernel::Kernel;
 use super::layout::value_error;
-use super::{dtype, jax, matrices, ndarray, numpy, products, scipy, search, shape, torch, ufunc};
+use super::{complex, dtype, jax, matrices, ndarray, numpy, products, scipy, search, shape, torch, ufunc};
 use crate::ir::{BinaryOp, CompareOp, Sym, Type, UnaryOp, Width};
 use crate::sim::tape::Num;
 use crate::sim::value::{Args, DType, Native, Tensor, Value};
@@ -56,6 +56,9 @@ impl Native for Array {
     }
 
     fn method(&self, m: &mut Machine, this: &Value, name: Sym, args: &Args) -> Option<Outcome> {
+        if name == "astype" && args.get(0, "dtype").is_some_and(complex::is_type) {
+            return Some(complex::widened(m, this));
+        }
         let name = if self.flavor == Flavor::Torch { torch::translate(&name) } else { &name };
         let function = match self.flavor {
             Flavor::Rust => ndarray::methods::find(name),
@@ -150,15 +153,16 @@ impl Native for Array {
 
 /// An instance of the program's own class has its own reflected operators.
 fn is_operand(value: &Value) -> bool {
-    !matches!(
-        value,
-        Value::Unit
-            | Value::Str(_)
-            | Value::Dict(_)
-            | Value::Object(_)
-            | Value::Callable(_)
-            | Value::Class(_)
-    )
+    !complex::is_complex(value)
+        && !matches!(
+            value,
+            Value::Unit
+                | Value::Str(_)
+                | Value::Dict(_)
+                | Value::Object(_)
+                | Value::Callable(_)
+                | Value::Class(_)
+        )
 }
 
 impl Array {

@@ -2,6 +2,7 @@
 
 use super::support::{Answer, arg, number, number_or};
 use crate::ir::{BinaryOp, CompareOp, Sym, UnaryOp};
+use crate::sim::library::arrays;
 use crate::sim::tape::{Num, Op, Tape};
 use crate::sim::value::{Args, Native, Value};
 use crate::sim::{Machine, Outcome};
@@ -126,6 +127,9 @@ impl Native for Complex {
     }
 
     fn binary(&self, m: &mut Machine, op: BinaryOp, other: &Value, flipped: bool) -> Option<Outcome> {
+        if Self::of(other).is_none() {
+            return arrays::complex::binary(m, op, &Value::native(*self), other, flipped);
+        }
         let (a, b) = if flipped { (Self::of(other)?, *self) } else { (*self, Self::of(other)?) };
         let tape = &mut m.tape;
         Some(Ok(Value::native(match (op, other) {

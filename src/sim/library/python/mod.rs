@@ -3,7 +3,7 @@
 mod argparse;
 mod builtins;
 mod clock;
-mod complex;
+pub(super) mod complex;
 mod datetime;
 mod deque;
 mod dict;
