@@ -99,6 +99,9 @@ impl Outline {
             offset += line.len();
             match keyword {
                 "use" => self.rust_use(code[offset - rest.len()..].split(';').next().unwrap_or_default()),
+                "extern" if name == "crate" => {
+                    self.rust_use(rest.trim_start()["crate".len()..].split(';').next().unwrap_or_default())
+                }
                 "fn" if name == "main" => self.runs = true,
                 "fn" | "struct" | "enum" | "trait" | "type" | "const" | "static" if top_level => {
                     self.defines.push(name.into());

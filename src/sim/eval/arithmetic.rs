@@ -208,10 +208,13 @@ impl<'p> Machine<'p> {
         Ok(Value::Int(Int { value, node, ty }))
     }
 
-    /// Integers have a history only if they come from floats or are made up.
+    /// Integers have a history only if they come from floats, are made up, or are a product of
+    /// literals, as a timestep of `24 * 3600` is.
     fn int_history(&mut self, op: BinaryOp, a: Int, b: Int, value: i64) -> u32 {
         let origin = self.tape.origin(a.node) | self.tape.origin(b.node);
-        if origin.contains(Origin::TRUNCATED)
+        let is_spelled_out =
+            matches!(op, BinaryOp::Mul | BinaryOp::Pow) && a.node != 0 && b.node != 0 && origin.is_empty();
+        if (origin.contains(Origin::TRUNCATED) || is_spelled_out)
             && let Ok(result) = self.float_binary(op, a.to_float(), b.to_float())
         {
             return if op == BinaryOp::Div { self.tape.unary(Op::ToInt, result).node } else { result.node };

@@ -26,8 +26,12 @@ pub fn is_held(key: &Value) -> bool {
 }
 
 pub fn pointer(m: &mut Machine) -> [Num; 2] {
+    pointer_at(m, [310.0, 230.0])
+}
+
+pub fn pointer_at(m: &mut Machine, place: [f64; 2]) -> [Num; 2] {
     m.tape.event(EventKind::InputRead);
-    [310.0, 230.0].map(|at| m.tape.assumed(at, "the mouse position"))
+    place.map(|at| m.tape.assumed(at, "the mouse position"))
 }
 
 /// How far the mouse moved in this frame. It rests, as the keys do, unless the run says otherwise.

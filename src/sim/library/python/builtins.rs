@@ -49,6 +49,18 @@ pub fn call(m: &mut Machine, name: &str, args: &Args) -> Answer {
 fn on_items(m: &mut Machine, name: &str, args: &Args) -> Answer {
     let first = || arg(args, 0, "iterable");
     Ok(Some(match name {
+        "list"
+            if let [lazy @ Value::Native(native)] = &args.positional[..]
+                && native.tensor().is_none() =>
+        {
+            // An iterator such as `accumulate` may take a step for each item.
+            let mut items = Vec::new();
+            m.for_each(lazy, &mut |_, item| {
+                items.push(item);
+                Ok(true)
+            })?;
+            Value::list(items)
+        }
         "list" => Value::list(items_or_none(m, args)?),
         "tuple" => Value::tuple(items_or_none(m, args)?),
         "set" | "frozenset" => {

@@ -67,9 +67,15 @@ impl Native for Partial {
 
 fn reduce(m: &mut Machine, args: &Args) -> Outcome {
     let function = arg(args, 0, "function")?;
-    let mut items = args.get(2, "initial").cloned().into_iter().chain(m.collect(arg(args, 1, "iterable")?)?);
-    let first = items.next().ok_or_else(|| Stop::raised("TypeError", "reduce() of an empty sequence"))?;
-    items.try_fold(first, |sum, item| m.call(function, Args::of([sum, item])))
+    let mut sum = args.get(2, "initial").cloned();
+    m.for_each(arg(args, 1, "iterable")?, &mut |m, item| {
+        sum = Some(match sum.take() {
+            Some(sum) => m.call(function, Args::of([sum, item]))?,
+            None => item,
+        });
+        Ok(true)
+    })?;
+    sum.ok_or_else(|| Stop::raised("TypeError", "reduce() of an empty sequence"))
 }
 
 pub fn copy(m: &mut Machine, name: &str, args: &Args) -> Answer {

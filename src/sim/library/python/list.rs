@@ -105,10 +105,20 @@ fn shared_part(last: &Value, item: &Value) -> Option<Value> {
         (Value::Native(a), Value::Native(b)) => Rc::ptr_eq(a, b),
         _ => false,
     };
+    let common =
+        |a: Vec<Value>, b: Vec<Value>| a.iter().zip(b).find(|(a, b)| is_same(a, b)).map(|pair| pair.1);
     match (last, item) {
         _ if is_same(last, item) => Some(item.clone()),
         (Value::List(a), Value::List(b)) if a.len() == b.len() && b.len() <= 4 => {
-            a.to_vec().iter().zip(b.to_vec()).find(|(a, b)| is_same(a, b)).map(|pair| pair.1)
+            common(a.to_vec(), b.to_vec())
+        }
+        (Value::Dict(a), Value::Dict(b)) if !Rc::ptr_eq(a, b) && b.entries.borrow().len() <= 8 => {
+            let [a, b] = [a, b]
+                .map(|dict| dict.entries.borrow().values().take(8).map(|entry| entry.1.clone()).collect());
+            common(a, b)
+        }
+        (Value::Object(a), Value::Object(b)) if !Rc::ptr_eq(a, b) && b.fields.borrow().len() <= 8 => {
+            common(a.values(), b.values())
         }
         _ => None,
     }

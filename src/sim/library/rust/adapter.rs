@@ -167,12 +167,13 @@ fn flatten(source: Value, count: Option<usize>) -> Outcome {
 fn buffered(m: &mut Machine, source: &Value, call: &Call) -> Answer {
     let is_known = matches!(
         call.name,
-        "rev" | "cycle" | "tuple_windows" | "circular_tuple_windows" | "tuple_combinations"
+        "rev" | "cycle" | "tuple_windows" | "circular_tuple_windows" | "tuple_combinations" | "combinations"
     );
     if !is_known && !call.name.starts_with("sorted") {
         return Ok(None);
     }
     let width = match call.args.generics.first() {
+        _ if call.name == "combinations" => call.count(m, 0)?,
         Some(crate::ir::Type::Tuple(parts)) => parts.len(),
         _ => 2,
     };
@@ -194,15 +195,16 @@ fn buffered(m: &mut Machine, source: &Value, call: &Call) -> Answer {
                 tuple(&items, &mut (first..first + width).map(|index| index % length))
             })
         }
-        "tuple_combinations" if width == 2 => {
+        "tuple_combinations" | "combinations" if width == 2 => {
+            let gather = if call.name == "combinations" { Value::list } else { Value::tuple };
             let mut pairs =
                 (0..length).flat_map(move |first| (first + 1..length).map(move |second| [first, second]));
             let count = length.saturating_mul(length.saturating_sub(1)) / 2;
             adapt(&[], Some(count), move |_| {
-                Ok(pairs.next().and_then(|both| tuple(&items, &mut both.into_iter())))
+                Ok(pairs.next().map(|both| gather(both.map(|index| items[index].clone()).into())))
             })?
         }
-        "tuple_combinations" => return Err(call.unsupported()),
+        "tuple_combinations" | "combinations" => return Err(call.unsupported()),
         _ => over(order::sorted(m, items, call)?),
     }))
 }

@@ -23,7 +23,9 @@ pub fn method(m: &mut Machine, source: &Value, call: &Call) -> Answer {
             let items = drain(m, source)?;
             convert::unzip(m, &items)?
         }
-        "for_each" => fold(m, source, None, |m, _, item| call.apply(m, 0, [item])).map(|_| Value::Unit)?,
+        "for_each" | "for_each_mut" => {
+            fold(m, source, None, |m, _, item| call.apply(m, 0, [item])).map(|_| Value::Unit)?
+        }
         "sum" | "product" => total(m, source, call)?,
         "fold" | "reduce" if call.arity() == 2 => folded(m, source, call)?,
         "len" if let Some(left) = iterator::left(source) => size(left),

@@ -57,6 +57,7 @@ fn general(m: &mut Machine, owner: &str, call: &Call) -> Answer {
             let first = replace(m, call.arg(0)?, second)?;
             replace(m, call.arg(1)?, first).map(|_| Value::Unit)?
         }
+        ("ptr", "eq") | ("Rc" | "Arc", "ptr_eq") => Value::Bool(is_one_object(m, call)?),
         ("mem", "replace") => replace(m, call.arg(0)?, call.owned(1)?)?,
         ("mem", "take") => convert::take(m, call.arg(0)?)?,
         (_, "drop" | "forget") => Value::Unit,
@@ -72,6 +73,27 @@ fn general(m: &mut Machine, owner: &str, call: &Call) -> Answer {
         }
         _ => return Ok(None),
     }))
+}
+
+/// A shared reference to a `Copy` value is a copy here. In a traced run its numbers still show where it is from.
+fn is_one_object(m: &mut Machine, call: &Call) -> Outcome<bool> {
+    let (Value::Object(a), Value::Object(b)) = (call.plain(m, 0)?, call.plain(m, 1)?) else {
+        return Err(call.unsupported());
+    };
+    let is_copied = m.definition(&a.class).is_some_and(|it| it.derives.contains(&"Copy".into()));
+    let nodes = |fields: Vec<Value>| -> Vec<_> {
+        let numbers = |field: Value| match field {
+            Value::Float(number) => vec![number],
+            Value::Native(native) => native.tensor().map(|tensor| tensor.data).unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        fields.into_iter().flat_map(numbers).map(|number| (number.node, number.value.to_bits())).collect()
+    };
+    match nodes(a.values()) {
+        _ if !is_copied => Ok(std::rc::Rc::ptr_eq(&a, &b)),
+        own if m.options.tracing && !own.is_empty() => Ok(own == nodes(b.values())),
+        _ => Err(call.unsupported()),
+    }
 }
 
 fn array(m: &mut Machine, call: &Call) -> Outcome {

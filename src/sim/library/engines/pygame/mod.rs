@@ -1,5 +1,6 @@
 //! pygame: its clock, keys, surfaces, rectangles and sprites.
 
+mod event;
 mod rect;
 mod sprite;
 
@@ -76,7 +77,7 @@ pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
         "image.load" => Surface::assumed(m, [32.0; 2], "the size of an image"),
         "transform.scale" | "transform.smoothscale" => Surface::sized(m, args.get(1, "size"))?,
         "transform.rotate" | "transform.flip" | "transform.rotozoom" => argument(args, 0)?.clone(),
-        "event.get" => Value::list(motion_event(m).into_iter().collect()),
+        "event.get" => Value::list(event::pending(m)),
         "event.peek" => Value::Bool(false),
         "event.poll" | "event.wait" => {
             let class = m.builtin_class("Event".into());
@@ -86,7 +87,7 @@ pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
         "key.get_just_pressed" | "key.get_just_released" => Value::native(Keys { held: false }),
         "key.get_mods" | "joystick.get_count" => Value::int(0),
         "mouse.get_pressed" => Value::tuple(vec![input::read(m, false); 3]),
-        "mouse.get_pos" => Value::tuple(input::pointer(m).map(Value::Float).into()),
+        "mouse.get_pos" => event::pointer(m),
         "mouse.get_rel" => Value::tuple(input::motion(m).map(Value::Float).into()),
         "math.clamp" | "math.lerp" => Value::Float(scalar(m, path, args)?),
         _ => match last_part(path) {
@@ -98,28 +99,6 @@ pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
             _ => return Ok(None),
         },
     }))
-}
-
-/// Only a program that listens for the mouse's motion is sent any.
-fn motion_event(m: &mut Machine) -> Option<Value> {
-    #[derive(Default)]
-    struct Listens(std::cell::OnceCell<bool>);
-    let reads = |module: &std::sync::Arc<crate::ir::Module>| {
-        ["MOUSEMOTION", ".rel"].iter().all(|word| module.source.text.contains(word))
-    };
-    if !*m.shared::<Listens>().0.get_or_init(|| m.program.modules.iter().any(reads)) {
-        return None;
-    }
-    let rel = Some(input::motion(m)).filter(|_| m.options.keys_pressed)?;
-    let pair = |pair: [Num; 2]| Value::tuple(pair.map(Value::Float).into());
-    let fields = [
-        ("type", constant("MOUSEMOTION")?),
-        ("rel", pair(rel)),
-        ("pos", pair(input::pointer(m))),
-        ("buttons", Value::tuple(vec![Value::Bool(true); 3])),
-    ];
-    let class = m.builtin_class("Event".into());
-    Some(m.new_object(&class, None, fields.map(|(name, value)| (name.into(), value)).into()))
 }
 
 fn scalar(m: &mut Machine, path: &str, args: &Args) -> Outcome<Num> {

@@ -83,7 +83,7 @@ impl Group {
             "update" => m.for_each(&Value::list(self.members()), &mut |m, sprite| {
                 m.call_method(&sprite, "update".into(), args.clone()).map(|_| true)
             })?,
-            "sprites" => return Ok(Some(Value::list(self.members()))),
+            "sprites" | "__iter__" => return Ok(Some(Value::list(self.members()))),
             "has" => {
                 return Ok(Some(Value::Bool(spread(&args.positional).iter().all(|sprite| self.has(sprite)))));
             }

@@ -1,0 +1,62 @@
+//! The event queue. Only a program that listens for an event is sent it, and only if the player acts.
+
+use super::super::input;
+use super::constant;
+use crate::sim::Machine;
+use crate::sim::tape::{EventKind, Num};
+use crate::sim::value::Value;
+use std::cell::{Cell, OnceCell};
+
+/// Where the player clicks in the first frames. A sandbox has no bodies until then, and a force needs two.
+const CLICKS: [[f64; 2]; 2] = [[310.0, 230.0], [420.0, 275.0]];
+
+#[derive(Default)]
+struct Queue {
+    /// How often it has been read.
+    frames: Cell<usize>,
+    wants_motion: OnceCell<bool>,
+    wants_clicks: OnceCell<bool>,
+}
+
+pub fn pending(m: &mut Machine) -> Vec<Value> {
+    let queue = m.shared::<Queue>();
+    let frame = queue.frames.replace(queue.frames.get() + 1);
+    let mut events = Vec::new();
+    if *queue.wants_clicks.get_or_init(|| mentions(m, &["MOUSEBUTTON"])) && frame < CLICKS.len() {
+        m.tape.event(EventKind::InputRead);
+        if m.options.keys_pressed {
+            for kind in ["MOUSEBUTTONDOWN", "MOUSEBUTTONUP"] {
+                events.push(event(m, kind, vec![("button", Value::int(1))]));
+            }
+        }
+    }
+    if *queue.wants_motion.get_or_init(|| mentions(m, &["MOUSEMOTION", ".rel"])) {
+        let fields =
+            vec![("rel", pair(input::motion(m))), ("buttons", Value::tuple(vec![Value::Bool(true); 3]))];
+        if m.options.keys_pressed {
+            events.push(event(m, "MOUSEMOTION", fields));
+        }
+    }
+    events
+}
+
+/// Where the mouse is. It moves on to the next click once that has been sent.
+pub fn pointer(m: &mut Machine) -> Value {
+    let queue = m.shared::<Queue>();
+    let clicks = if queue.wants_clicks.get() == Some(&true) { queue.frames.get() } else { 0 };
+    pair(input::pointer_at(m, CLICKS[clicks.clamp(1, CLICKS.len()) - 1]))
+}
+
+fn mentions(m: &Machine, words: &[&str]) -> bool {
+    m.program.modules.iter().any(|module| words.iter().all(|word| module.source.text.contains(word)))
+}
+
+fn pair(pair: [Num; 2]) -> Value {
+    Value::tuple(pair.map(Value::Float).into())
+}
+
+fn event(m: &mut Machine, kind: &str, mut fields: Vec<(&str, Value)>) -> Value {
+    fields.extend([("type", constant(kind).unwrap_or_default()), ("pos", pointer(m))]);
+    let class = m.builtin_class("Event".into());
+    m.new_object(&class, None, fields.into_iter().map(|(name, value)| (name.into(), value)).collect())
+}
