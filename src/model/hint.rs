@@ -31,11 +31,13 @@ impl Hint {
             r"speed|thrust|magnitude|^(move_|max_)?vel(ocity)?$",
             r"gain|smooth|lerp|eas(e|ing)|follow|stiff|spring|damp|rate|factor|blend|zoom|camera|^k_?p?$",
             r"(^|_)(dir|direction|unit|normal|heading)(_?[xyz])?$",
-            r"force|pull|push|accel|impulse|tension",
+            r"force|pull|push|accel|impulse|tension|newton",
         ];
         static COMPILED: [OnceLock<Option<Regex>>; PATTERNS.len()] =
             [const { OnceLock::new() }; PATTERNS.len()];
         let pattern = COMPILED[self as usize].get_or_init(|| Regex::new(PATTERNS[self as usize]).ok());
-        pattern.as_ref().is_some_and(|pattern| pattern.is_match(&name.to_lowercase()))
+        let name = name.to_lowercase();
+        let is_count = ["n_", "nb_", "num_", "number_"].iter().any(|prefix| name.starts_with(prefix));
+        !is_count && pattern.as_ref().is_some_and(|pattern| pattern.is_match(&name))
     }
 }

@@ -1,6 +1,6 @@
 //! Lines up statements and terms of one shape, such as those for two axes, name by name.
 
-use crate::ir::{BinaryOp, ExprId, ExprKind, Module, Pattern, Sym, UnaryOp};
+use crate::ir::{BinaryOp, ExprId, ExprKind, Function, Module, Pattern, Sym, UnaryOp};
 use std::mem::discriminant;
 
 /// Larger expressions are not compared.
@@ -223,4 +223,32 @@ pub fn squared(module: &Module, id: ExprId) -> Option<Vec<ExprId>> {
         }
         _ => None,
     }
+}
+
+/// The two places that an expression subtracts. In a helper that takes just those, each call's.
+pub fn differences(module: &Module, id: ExprId) -> Vec<[ExprId; 2]> {
+    let ExprKind::Binary(BinaryOp::Sub, a, b) = *module.kind(id) else { return Vec::new() };
+    let body = module.ancestors(id).last();
+    let takes_both = |function: &&Function| {
+        Some(function.body) == body
+            && function
+                .params
+                .iter()
+                .map(|param| param.name.as_str())
+                .eq([a, b].map(|side| module.text(side)))
+    };
+    let mut found = vec![[a, b]];
+    if let Some(helper) = module.functions.iter().find(takes_both) {
+        let calls = (0..module.exprs.len() as u32)
+            .map(ExprId)
+            .filter(|&id| super::callee_name(module, id) == Some(helper.name));
+        found.extend(calls.filter_map(|call| match module.kind(call) {
+            ExprKind::Call { args, .. } if let [a, b] = &args[..] => {
+                Some([a, b].map(|arg| module.peel(arg.value())))
+            }
+            _ => None,
+        }));
+    }
+    found.retain(|sides| sides.iter().all(|&side| super::place(module, side).is_some()));
+    found
 }

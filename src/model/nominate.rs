@@ -234,7 +234,12 @@ impl Reader<'_> {
         if APPENDS.contains(&name) {
             self.stored(id, *receiver, &self.shapes.of(value), in_loop);
         } else if ACCUMULATORS.contains(&name) {
-            self.record(id, *receiver, Shape { scales: true, ..self.shapes.of(value) }, true, in_loop);
+            // A view such as `u.slice_mut(..)` changes what it was taken from.
+            let target = match module.kind(module.peel(*receiver)) {
+                ExprKind::Method { receiver: whole, name, .. } if name.ends_with("_mut") => *whole,
+                _ => *receiver,
+            };
+            self.record(id, target, Shape { scales: true, ..self.shapes.of(value) }, true, in_loop);
         }
     }
 

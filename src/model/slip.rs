@@ -1,12 +1,15 @@
 //! Finds the one name that keeps a line from mirroring its sibling.
 
-use super::mirror::{Leaf, Line, Token, holder, spelling, squared, subscripted, terms, whole_place};
+use super::mirror::{
+    Leaf, Line, Token, differences, holder, spelling, squared, subscripted, terms, whole_place,
+};
 use crate::ir::{BinaryOp, ExprId, ExprKind, Module, UnaryOp};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
 /// How many lines apart two siblings may be.
 const REACH: usize = 6;
+const MOST_DIFFERENCES: usize = 200;
 
 type Change = (Token, Token);
 
@@ -31,19 +34,24 @@ pub struct Siblings<'m> {
     groups: Vec<Vec<Line>>,
     /// The terms of each sum that holds a square.
     sums: Vec<Vec<ExprId>>,
+    /// The two sides of each difference between places.
+    differences: Vec<[Line; 2]>,
     /// Each pair, both ways round.
     twins: Vec<Twins>,
 }
 
 impl<'m> Siblings<'m> {
     pub fn new(module: &'m Module, executed: &BTreeSet<ExprId>) -> Self {
-        let mut found = Self { module, groups: Vec::new(), sums: Vec::new(), twins: Vec::new() };
+        let mut found =
+            Self { module, groups: Vec::new(), sums: Vec::new(), differences: Vec::new(), twins: Vec::new() };
         for &id in executed {
             let mut lines = found.lines_under(id);
             lines.retain(|line| {
                 executed.contains(&line.value) || executed.contains(&id) && is_place(module, line.value)
             });
             found.groups.push(lines);
+            let sides = differences(module, id).into_iter().take(MOST_DIFFERENCES - found.differences.len());
+            found.differences.extend(sides.map(|sides| sides.map(|side| Line::new(module, None, side))));
         }
         let is_twin = |(a, b): &(&Line, &Line)| found.kept(a, b).is_some_and(|kept| kept.is_empty());
         let twins = |(a, b): (&Line, &Line)| Twins { values: [a.value, b.value], changes: a.changes(b) };
@@ -75,7 +83,31 @@ impl<'m> Siblings<'m> {
             .iter()
             .flat_map(|lines| lines.windows(2))
             .filter_map(|pair| self.beside_a_constant(pair));
-        odd.chain(self.pairs().filter_map(|(a, b)| self.left_over(a, b))).chain(beside_gravity).collect()
+        let cancelling = self.differences.iter().filter_map(|sides| self.cancelling(sides));
+        odd.chain(self.pairs().filter_map(|(a, b)| self.left_over(a, b)))
+            .chain(beside_gravity)
+            .chain(cancelling)
+            .collect()
+    }
+
+    /// `y[i] - y[i]` beside `x[j] - x[i]`, or `va - va` beside `xb - xa`.
+    fn cancelling(&self, [first, second]: &[Line; 2]) -> Option<Slip> {
+        (spelling(self.module, first.value) == spelling(self.module, second.value)).then_some(())?;
+        self.differences.iter().filter(|sibling| sibling[0].has_shape_of(first)).find_map(|[left, right]| {
+            let &[change] = &left.changes(right)[..] else { return None };
+            let index = left
+                .leaves
+                .iter()
+                .position(|leaf| leaf.token == change.0)
+                .filter(|_| left.has_shape_of(right))?;
+            let token = first.leaves[index].token;
+            let mut related: Vec<Change> = self.family(vec![change]).into_iter().collect();
+            related.sort_by_key(|other| (*other != change, other.0.text(), other.1.text()));
+            let (side, right) = related.into_iter().find_map(|(a, b)| {
+                if a == token { Some((second, b)) } else { (b == token).then_some((first, a)) }
+            })?;
+            Some(Slip { wrong: vec![side.leaves[index]], right, sibling: holder(self.module, left.value)? })
+        })
     }
 
     /// Two statements of which only the second has a constant term: `ax = -c * vx; ay = -c * vx - g`.
@@ -107,7 +139,7 @@ impl<'m> Siblings<'m> {
                 let sum = terms(module, id);
                 let lines: Vec<Line> =
                     sum.iter().filter_map(|&term| Some(item(squared(module, term)?[0]))).collect();
-                if !lines.is_empty() && sum.len() <= 3 {
+                if !lines.is_empty() && sum.len() <= 4 {
                     self.sums.push(sum);
                 }
                 lines

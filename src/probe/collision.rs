@@ -46,7 +46,16 @@ pub fn movers(step: &Step) -> Vec<(usize, Option<usize>)> {
     };
     let linked =
         step.links.iter().filter(|link| !link.two_level).map(|link| (link.position, Some(link.velocity)));
-    linked.take(9).chain(step.dynamic().into_iter().filter(drifts).take(6).map(|slot| (slot, None))).collect()
+    let free = step.dynamic().into_iter().filter(drifts).filter(|&slot| !is_angle(step, slot));
+    linked.take(9).chain(free.take(6).map(|slot| (slot, None))).collect()
+}
+
+/// A heading is wrapped at a full turn, and a window on it is a dead band.
+fn is_angle(step: &Step, slot: usize) -> bool {
+    let map = &step.base.map;
+    let last = map.insts[map.outputs[slot]];
+    matches!(last.op, Op::Mod | Op::Rem)
+        && [360.0, std::f64::consts::TAU].iter().any(|&turn| close(map.recorded[last.b], turn, 1e-6))
 }
 
 pub fn tests_of(step: &Step, position: usize) -> Tests {

@@ -20,6 +20,8 @@ pub struct Contact {
     /// Rebound speed over impact speed, where the bounce could be followed to its end.
     pub rebound: Option<f64>,
     pub overlap: Curve,
+    /// Whether the force depends on which way the bodies move, so that a bounce need not give back what it took.
+    pub is_one_way: bool,
 }
 
 pub fn measure(step: &Step) -> Option<Contact> {
@@ -77,7 +79,22 @@ fn measure_view(flow: &Flow) -> Option<Contact> {
     } else {
         bounce(flow, overlap, view.dt.min(0.01 / frequency))
     };
-    Some(Contact { view: view.clone(), link, at, damping, rebound, overlap })
+    let is_one_way = tests_the_direction(flow, &terms);
+    Some(Contact { view: view.clone(), link, at, damping, rebound, overlap, is_one_way })
+}
+
+/// Whether the sign of a speed is tested in this pass, and not in free flight.
+fn tests_the_direction(flow: &Flow, terms: &Terms) -> bool {
+    let (step, map) = (flow.step, terms.map);
+    let mut faster = terms.point.clone();
+    step.links.iter().for_each(|link| faster[link.velocity] *= 2.0);
+    let faster = flow.view.evaluate(&flow.settled(&faster, terms.step), terms.step);
+    let is_speed = |reg: Reg| terms.values[reg] != 0.0 && close(faster[reg], 2.0 * terms.values[reg], 1e-2);
+    map.guards.iter().take(40).any(|&guard| {
+        map.operands(guard).any(is_speed)
+            && map.operands(guard).any(|reg| terms.values[reg] == 0.0)
+            && step.share_of_passes(step.tape.node(map.insts[guard].node).site) < 0.95
+    })
 }
 
 /// Depths that a clamp or a branch switches on. Those of a branch are marked, since the branch

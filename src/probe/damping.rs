@@ -1,6 +1,6 @@
 //! Whether a force that depends on velocity feeds the motion that it should resist.
 
-use crate::sim::tape::Op;
+use crate::sim::tape::{Op, Origin};
 use crate::step::map::{Jacobian, Reg};
 use crate::step::numeric::{close, largest};
 use crate::step::terms::Terms;
@@ -21,6 +21,8 @@ pub enum Fault {
     WrongSign,
     /// It acts on the sum of two velocities, and so on plain translation.
     OnSum,
+    /// `c * v^2` pushes the same way whichever way the body moves.
+    Unsigned,
 }
 
 pub fn measure(step: &Step) -> Option<Damper> {
@@ -78,6 +80,16 @@ fn measure_view(flow: &Flow) -> Option<Damper> {
         rate,
         fault: None,
     };
+    let is_square = term.is_some_and(|term| {
+        map.squared_parts(term.atom)
+            .is_some_and(|parts| matches!(parts[..], [only] if terms.versions[only] == Some(link.velocity)))
+    });
+    if is_square
+        && is_mechanical(flow, &slopes, &links, &link)
+        && moves_with_the_push(step, &link, rate * terms.point[link.velocity])
+    {
+        return Some(Damper { rate: rate.abs(), fault: Some(Fault::Unsigned), ..damper });
+    }
     if rate <= 0.0 || !is_mechanical(flow, &slopes, &links, &link) {
         return Some(damper);
     }
@@ -98,6 +110,13 @@ fn measure_view(flow: &Flow) -> Option<Damper> {
         damper.at = sum.unwrap_or(damper.at);
     }
     Some(damper)
+}
+
+/// Whether the real run moves, at a good share of its top speed, the way that `push` points.
+fn moves_with_the_push(step: &Step, link: &Link, push: f64) -> bool {
+    let speeds = step.series(link.velocity);
+    let along = largest(speeds.iter().copied().filter(|speed| speed * push > 0.0));
+    !step.tape.origin(step.output(link.velocity)).contains(Origin::ASSUMED) && along > 0.3 * largest(speeds)
 }
 
 /// An epidemic also has a rate that grows with itself, but no spring or weight beside it.

@@ -1,6 +1,7 @@
 //! The energy that a method gains or loses on a system that should keep it.
 
 use super::Curve;
+use super::invariant::{first_order_systems, invariant};
 use super::mechanics::{Mechanics, trajectory};
 use super::reference::Method;
 use crate::step::numeric::{largest, noise};
@@ -21,10 +22,44 @@ pub struct Drift {
     pub verlet: Curve,
 }
 
-/// Nothing where the system is damped, driven or not one of positions and velocities.
+/// Nothing where the system is damped or driven.
 pub fn measure(step: &Step) -> Option<Drift> {
     let flow = step.flow();
-    let mechanics = Mechanics::new(&flow).filter(is_conservative)?;
+    match Mechanics::new(&flow) {
+        Some(mechanics) => is_conservative(&mechanics).then(|| of_mechanics(mechanics))?,
+        None => first_order_systems(&flow).into_iter().find_map(|slots| of_gyration(&flow, slots)),
+    }
+}
+
+/// A charge in a magnetic field or a tumbling body has no potential. Its energy is a sum of squares.
+fn of_gyration(flow: &Flow, slots: Vec<usize>) -> Option<Drift> {
+    let step = flow.step;
+    let Length::Known(planned) = step.length() else { return None };
+    let weights = (step.drivers.is_empty() && !step.dt_varies).then(|| invariant(flow, &slots))??;
+    let points = trajectory(flow, (planned as usize).min(flow.affordable(WORK)), 24);
+    let size = |point: &[f64]| {
+        slots.iter().zip(&weights).map(|(&slot, weight)| weight * point[slot].powi(2)).sum::<f64>()
+    };
+    let first = size(&points.first()?.1);
+    let energy: Curve = points.iter().map(|(at, point)| (*at as f64, size(point) / first - 1.0)).collect();
+    let &(steps, share) = energy.last().filter(|last| last.1.is_finite() && energy.len() > 3)?;
+    // A wobble, or the exchange with something else, goes both ways.
+    let is_one_way = energy.windows(2).all(|pair| (pair[1].1 - pair[0].1) * share > 0.0);
+    let share = if is_one_way { share } else { 0.0 };
+    Some(Drift {
+        slot: slots[0],
+        slots,
+        is_symplectic: false,
+        share,
+        steps,
+        observed: steps,
+        energy,
+        verlet: Vec::new(),
+    })
+}
+
+fn of_mechanics(mechanics: Mechanics) -> Option<Drift> {
+    let (flow, step) = (mechanics.flow, mechanics.flow.step);
     let slots: Vec<usize> = mechanics.links.iter().flat_map(|link| [link.position, link.velocity]).collect();
     let mut drift = Drift {
         slot: slots[0],
@@ -46,7 +81,7 @@ pub fn measure(step: &Step) -> Option<Drift> {
         Length::Unknown => step.passes() as f64,
     };
     let affordable = flow.affordable(WORK);
-    let points = trajectory(&flow, (wanted as usize).min(affordable), (affordable / 400).clamp(4, 24));
+    let points = trajectory(flow, (wanted as usize).min(affordable), (affordable / 400).clamp(4, 24));
     let kinetic: Vec<f64> = points.iter().map(|point| mechanics.kinetic(&point.1)).collect();
     // A run that ends early in its first swing shows only a part of the energy that is traded.
     let swing = if wanted < period / 2.0 { mechanics.swing(&flow.start()) } else { 0.0 };

@@ -1,13 +1,11 @@
 //! Whether a step advances everything from the old state, and the energy that this pumps in.
 
+use super::invariant::{first_order_systems, invariant};
 use super::mechanics::{Mechanics, trajectory};
 use super::reference::Method;
-use super::{Curve, coupled_groups, order, quaternion, stability};
-use crate::sim::tape::Origin;
-use crate::step::map::{Jacobian, Row};
-use crate::step::numeric::{jittered, largest, length, noise};
-use crate::step::{Flow, Length, Link, Role, Step, View};
-use nalgebra::{DMatrix, DVector};
+use super::{Curve, orbit, order, stability};
+use crate::step::numeric::largest;
+use crate::step::{Flow, Length, Step, View};
 
 /// The operations that one replay may use.
 const WORK: usize = 1_500_000;
@@ -34,6 +32,8 @@ pub struct Pumping {
     pub steps: f64,
     pub dt: f64,
     pub is_outweighed: bool,
+    /// Whether the run showed no orbit, so that sideways speeds had to be made up.
+    pub was_set_in_orbit: bool,
     pub energy: Curve,
     /// The same for velocity Verlet on the same force, where nothing damps it.
     pub verlet: Curve,
@@ -41,8 +41,30 @@ pub struct Pumping {
 }
 
 pub fn measure(step: &Step) -> Option<Outcome> {
-    let bound = bound_motion(step);
-    let flow = Flow::new(step, bound.as_ref().unwrap_or(&step.base));
+    let first = measure_view(step, orbit::made_up(step).as_ref().unwrap_or(&step.base))?;
+    // Whether bodies fall straight in or fly past each other says nothing about the method.
+    let is_undecided = match &first {
+        Outcome::Staggered { .. } => false,
+        Outcome::NoOscillation { .. } => true,
+        Outcome::Forward(found) => !found.pumps(),
+    };
+    let in_orbit = |view: View| match measure_view(step, &view)? {
+        Outcome::Forward(found) if found.pumps() && !found.verlet.is_empty() => {
+            Some(Outcome::Forward(Pumping { was_set_in_orbit: true, ..found }))
+        }
+        _ => None,
+    };
+    is_undecided.then(|| orbit::alternatives(step).into_iter().find_map(in_orbit)).flatten().or(Some(first))
+}
+
+impl Pumping {
+    pub fn pumps(&self) -> bool {
+        !self.is_outweighed && self.gained > 0.0
+    }
+}
+
+fn measure_view(step: &Step, view: &View) -> Option<Outcome> {
+    let flow = Flow::new(step, view);
     let moving = Mechanics::new(&flow).and_then(|mechanics| with_velocities(&mechanics));
     let rank = |outcome: &Outcome| matches!(outcome, Outcome::Forward(found) if !found.is_outweighed);
     let turning = first_order_systems(&flow).into_iter().filter_map(|slots| without_velocities(&flow, slots));
@@ -74,65 +96,9 @@ fn is_held_back(step: &Step, found: &Pumping) -> bool {
         && 2 * slots.iter().filter(|slot| swells(slot)).count() < slots.len()
 }
 
-/// Small sets of slots that feed each other and are neither positions, velocities nor quaternions.
-fn first_order_systems(flow: &Flow) -> Vec<Vec<usize>> {
-    let step = flow.step;
-    let mut included: Vec<bool> = step.roles.iter().map(|role| *role == Role::Evolving).collect();
-    let is_pulled = |link: &Link| link.two_level || step.limit.small.get(link.velocity, link.position) != 0.0;
-    if step.links.iter().filter(|link| is_pulled(link)).count() * 2 == step.dynamic().len() {
-        return Vec::new();
-    }
-    let Some(slopes) = flow.slopes(&jittered(&flow.start(), 0.01, 18)) else { return Vec::new() };
-    let is_sprung = |link: &&Link| slopes.get(link.velocity, link.position) != 0.0;
-    step.links
-        .iter()
-        .filter(is_sprung)
-        .for_each(|link| (included[link.position], included[link.velocity]) = (false, false));
-    // One statement may turn many quaternions, of which only a few are looked for.
-    let site =
-        |slot: usize| (step.tape.node(step.output(slot)).site, step.tape.callers(step.output(slot)).next());
-    let turned: Vec<_> = quaternion::find(step).iter().flat_map(|found| found.slots).map(site).collect();
-    step.slots().filter(|&slot| turned.contains(&site(slot))).for_each(|slot| included[slot] = false);
-    let mutual = |(slot, row): (usize, &Row)| {
-        row.iter().filter(|entry| slopes.get(entry.0, slot) != 0.0).copied().collect()
-    };
-    let mutual = Jacobian { rows: slopes.rows.iter().enumerate().map(mutual).collect() };
-    let systems = coupled_groups(&mutual, &included).into_iter();
-    systems.filter(|slots| (2..=7).contains(&slots.len())).take(3).collect()
-}
-
-/// Made-up speeds and steps have nothing to do with the force, and may show no orbit at all.
-/// This replaces them with ones on the force's own scale.
-fn bound_motion(step: &Step) -> Option<View> {
-    let (flow, map) = (step.flow(), &step.base.map);
-    let is_made_up = |node| step.tape.origin(node).contains(Origin::ASSUMED);
-    let start = step
-        .history()
-        .first()
-        .filter(|_| is_made_up(step.timestep.as_ref().map_or(0, |timestep| timestep.node)))?;
-    let mechanics = Mechanics::new(&flow)?;
-    let (frequency, rate) = (mechanics.frequency(), mechanics.at_rest(&flow.start()));
-    let speed = largest(mechanics.links.iter().map(|link| rate[link.velocity])) / frequency;
-    let mut view = View { dt: 0.02 / frequency, ..step.base.clone() };
-    let free =
-        || mechanics.links.iter().filter(|link| !link.two_level && is_made_up(start[link.velocity])).take(60);
-    // A fall along the force is no orbit, so of a few directions the most restored one is taken.
-    let restored = |seed: u64| {
-        let size = |link: &Link| noise(link.velocity, seed);
-        let pull =
-            |a: &Link| free().map(|b| mechanics.slopes.get(a.velocity, b.position) * size(b)).sum::<f64>();
-        -free().map(|link| size(link) * pull(link)).sum::<f64>()
-    };
-    let seed = (17..33).max_by(|&a, &b| restored(a).total_cmp(&restored(b)))?;
-    for link in free() {
-        view.map.recorded[map.input(link.velocity)] = 0.5 * speed * noise(link.velocity, seed);
-    }
-    (view.dt.is_normal() && speed.is_finite()).then_some(view)
-}
-
 /// The energy that any step gains over its run, on the scale of [`Pumping::energy`].
 pub fn energy_gained(step: &Step) -> Option<Curve> {
-    let bound = bound_motion(step);
+    let bound = orbit::made_up(step);
     let flow = Flow::new(step, bound.as_ref().unwrap_or(&step.base));
     let mechanics = Mechanics::new(&flow)?;
     let period = std::f64::consts::TAU / (mechanics.frequency() * flow.view.dt);
@@ -223,6 +189,7 @@ fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
             steps,
             dt,
             is_outweighed,
+            was_set_in_orbit: false,
             energy,
             verlet,
             semi_implicit,
@@ -353,31 +320,12 @@ fn without_velocities(flow: &Flow, slots: Vec<usize>) -> Option<Outcome> {
             steps,
             dt,
             is_outweighed: gained <= 0.0,
+            was_set_in_orbit: false,
             energy,
             verlet: Vec::new(),
             semi_implicit: Vec::new(),
         })
     })
-}
-
-/// Positive weights for which the equation conserves the weighted sum of squares.
-fn invariant(flow: &Flow, slots: &[usize]) -> Option<Vec<f64>> {
-    let power = |seed: u64| {
-        let point = jittered(&flow.start(), 0.9, seed);
-        let rate = flow.rate(&point);
-        let row: Vec<f64> = slots.iter().map(|&slot| point[slot] * rate[slot]).collect();
-        let size = length(row.iter().copied());
-        row.into_iter().map(move |value| value / size)
-    };
-    let samples = DMatrix::from_row_iterator(12, slots.len(), (20..32).flat_map(power));
-    let svd =
-        samples.iter().all(|value| value.is_finite()).then(|| samples.try_svd(false, true, 1e-14, 500))??;
-    let axes = svd.v_t?;
-    let mut weights = DVector::zeros(slots.len());
-    for (axis, _) in axes.row_iter().zip(&svd.singular_values).filter(|(_, size)| **size < 1e-7) {
-        weights += axis.transpose() * axis.sum();
-    }
-    weights.iter().all(|&weight| weight > 1e-9).then(|| weights.iter().copied().collect())
 }
 
 /// How much wider the swing ends than the true solution's, where that keeps a steady swing.

@@ -277,7 +277,15 @@ impl Search<'_> {
     /// A pinned body feels no other at all, and one whose force is overwritten feels the last.
     fn feels_a_pair(&self, link: &Link) -> bool {
         let moves = |seeds: &Vec<(Reg, f64)>| self.response([link; 2], &self.terms.values, seeds)[0] != 0.0;
-        self.separations().values().take(4 * PAIRS).any(moves)
+        let is_own = |pair: &[usize; 2]| {
+            pair.iter().any(|&index| self.flow.step.links[index].position == link.position)
+        };
+        self.separations()
+            .iter()
+            .rev()
+            .filter(|(pair, _)| is_own(pair))
+            .take(4 * PAIRS)
+            .any(|(_, seeds)| moves(seeds))
     }
 
     /// A force that was computed like the others and then dropped.

@@ -7,6 +7,7 @@ use crate::step::map::Reg;
 use crate::step::numeric::{close, length};
 use crate::step::terms::{Term, Terms};
 use crate::step::{Flow, Link, Role, Step};
+use rustc_hash::FxHashSet;
 
 pub struct Convergence {
     pub order: f64,
@@ -207,6 +208,12 @@ fn scheme(flow: &Flow, terms: &Terms, group: &[usize]) -> Option<(Scheme, Vec<us
     if fewest >= 2 {
         let moves =
             slots.iter().filter_map(|&slot| stages_of(slot)).any(|stages| differ(flow, terms, stages));
+        // A low-storage scheme adds each slope again in every later stage.
+        let distinct = |stages: &[Term]| stages.iter().map(|term| term.atom).collect::<FxHashSet<_>>().len();
+        if fewest == 6 && slots.iter().filter_map(|&slot| stages_of(slot)).all(|stages| distinct(stages) == 3)
+        {
+            return Some((Scheme::RungeKutta { stages: 3 }, slots));
+        }
         return (moves || fewest >= 4).then_some((
             Scheme::RungeKutta { stages: fewest.max(if chained >= 4 && fewest == 3 { 4 } else { 0 }) },
             slots,

@@ -1,9 +1,10 @@
 //! Finds orientations among the slots, and measures how fast they turn and how long they stay.
 
 use super::Curve;
+use crate::ir::ExprKind;
 use crate::sim::tape::{Op, Origin};
 use crate::step::map::{Change, Reg};
-use crate::step::numeric::{close, length, noise};
+use crate::step::numeric::{close, length, noise, power};
 use crate::step::{Length, Role, Step, VANISHING};
 use std::f64::consts::{PI, TAU};
 
@@ -30,6 +31,8 @@ pub struct Stretching {
     pub length: f64,
     pub steps: f64,
     pub is_restored: bool,
+    /// Whether the growth goes with the square of the timestep, as that of an added derivative does.
+    pub is_of_second_order: bool,
     /// Whether the run left it at rest, so that a rate had to be made up.
     pub was_spun: bool,
     pub lengths: Curve,
@@ -51,7 +54,14 @@ pub fn find(step: &Step) -> Vec<Orientation> {
             found.extend(Orientation::recognise(step, [four[0], four[1], four[2], four[3]]));
         }
     }
+    found.retain(|orientation| !is_among_complex_numbers(step, orientation.slots[0]));
     found
+}
+
+/// Two complex amplitudes turn as a quaternion does, and no half belongs in their equation.
+fn is_among_complex_numbers(step: &Step, slot: usize) -> bool {
+    let module = step.program.module(step.tape.node(step.output(slot)).site.module());
+    module.exprs.iter().any(|expr| matches!(expr.kind, ExprKind::Global(name) if name == "complex"))
 }
 
 impl Orientation {
@@ -158,12 +168,13 @@ impl Orientation {
             self.slots.iter().all(|&slot| view.map.recorded[view.map.outputs[slot]] == state[slot]);
         let spin =
             self.sources.last().filter(|_| is_at_rest).map(|&(reg, gain)| (reg, Change::Shift(1.0 / gain)));
-        let growth = |scale: f64| {
-            let values =
-                view.evaluate_with(&with_unit(step, self.slots, 13, scale), view.dt, spin.as_slice());
+        let growth = |scale: f64, dt: f64| {
+            let values = view.evaluate_with(&with_unit(step, self.slots, 13, scale), dt, spin.as_slice());
             size(&view.map.result(&values)) / scale
         };
-        let (growth_per_step, when_long) = (growth(1.0), growth(1.01));
+        let (growth_per_step, when_long) = (growth(1.0, view.dt), growth(1.01, view.dt));
+        let is_of_second_order =
+            spin.is_none() && power(growth(1.0, view.dt / 2.0) - 1.0, growth_per_step - 1.0) == 2.0;
         let parts = self.slots.map(|slot| step.series(slot));
         let passes = parts.iter().map(Vec::len).min()?;
         let lengths: Curve =
@@ -185,6 +196,7 @@ impl Orientation {
             length,
             steps,
             is_restored,
+            is_of_second_order,
             was_spun: spin.is_some(),
             lengths,
         })
@@ -205,8 +217,7 @@ fn is_coefficient(step: &Step, reg: Reg) -> bool {
     let module = step.program.module(node.site.module());
     let holder = module.ancestors(node.site.expr()).find(|&id| module.peel(id) != node.site.expr());
     node.op == Op::Constant
-        || node.op == Op::Literal
-            && holder.is_some_and(|id| matches!(module.kind(id), crate::ir::ExprKind::Binary(..)))
+        || node.op == Op::Literal && holder.is_some_and(|id| matches!(module.kind(id), ExprKind::Binary(..)))
 }
 
 fn halves(step: &Step, reg: Reg) -> bool {
@@ -226,7 +237,10 @@ fn has_half(step: &Step, regs: impl Iterator<Item = Reg> + Clone) -> bool {
             .iter()
             .any(|binding| binding.name.to_lowercase().contains("half"))
     };
-    (0..map.len()).any(|reg| sources[reg] && halves(step, reg)) || regs.into_iter().any(says_half)
+    // Half of a degree, or of one rpm, in radians.
+    let is_half_unit = |reg: Reg| UNITS[1..3].iter().any(|unit| close(map.recorded[reg], unit / 2.0, 1e-5));
+    (0..map.len()).any(|reg| sources[reg] && (halves(step, reg) || is_half_unit(reg)))
+        || regs.into_iter().any(says_half)
 }
 
 /// A linear update of four numbers that are then normalised together, and that is nearly a
@@ -285,6 +299,6 @@ impl Orientation {
             let end = view.advance(&state, dt);
             length(self.slots.map(|slot| end[slot] - state[slot]))
         };
-        crate::step::numeric::power(turned(0.01 * view.dt), turned(0.02 * view.dt))
+        power(turned(0.01 * view.dt), turned(0.02 * view.dt))
     }
 }

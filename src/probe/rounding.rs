@@ -70,15 +70,10 @@ pub fn in_integers(step: &Step) -> Option<Loss> {
     let losses = sampled(&slots).filter_map(|slot| {
         let sums = sums_of(step, slot, &integer_sum);
         // `score += int(bonus)` is meant. A cast is suspect where time or the state goes into it.
-        let output = step.tape.node(step.output(slot));
+        let output = step.tape.node(without_offset(step, step.output(slot)).0);
         let is_motion = output.op == Op::ToInt
             || map.operands(map.outputs[slot]).all(|reg| timed[reg]) && step.timestep.is_some();
-        // A made-up amount that is added as it is may be a whole number in the real program.
-        let sum = map.insts[map.insts[map.outputs[slot]].a];
-        let is_made_up =
-            [sum.a, sum.b].iter().any(|&reg| map.insts[reg].op == Op::Assumed && !map.is_varying(reg));
-        Loss::of(slot, &sums)
-            .filter(|_| is_motion && !is_made_up && adds_up(slot) && !keeps_the_remainder(step, slot))
+        Loss::of(slot, &sums).filter(|_| is_motion && adds_up(slot) && !keeps_the_remainder(step, slot))
     });
     worst_statement(step, losses)
 }
@@ -139,8 +134,8 @@ fn sums_of(step: &Step, slot: usize, read: &dyn Fn(&Step, NodeId, NodeId) -> Opt
 }
 
 /// The operands of a sum, as what it starts from and what it adds.
-fn split(step: &Step, sum: &Node, before: NodeId) -> Option<(NodeId, NodeId, f64)> {
-    let carries = |id: NodeId| id == before || step.tape.node(id).value == step.tape.node(before).value;
+fn split(step: &Step, sum: &Node, before: f64) -> Option<(NodeId, NodeId, f64)> {
+    let carries = |id: NodeId| step.tape.node(id).value == before;
     match sum.op {
         Op::Add if carries(sum.b) && !carries(sum.a) => Some((sum.b, sum.a, 1.0)),
         Op::Add if carries(sum.a) => Some((sum.a, sum.b, 1.0)),
@@ -153,8 +148,18 @@ fn narrow_sum(step: &Step, before: NodeId, after: NodeId) -> Option<Sum> {
     let node = |id: NodeId| step.tape.node(id);
     let at = if matches!(node(after).op, Op::Mod | Op::Rem) { node(after).a } else { after };
     let (from, added, sign) =
-        split(step, node(if node(at).op == Op::Convert { node(at).a } else { at }), before)?;
+        split(step, node(if node(at).op == Op::Convert { node(at).a } else { at }), node(before).value)?;
     Some(Sum { at, from: node(from).value, increment: sign * node(added).value, result: node(at).value })
+}
+
+/// A rectangle keeps its corner, so its rounded centre or far edge is stored less an offset.
+/// Returns what was rounded, and that offset.
+fn without_offset(step: &Step, stored: NodeId) -> (NodeId, f64) {
+    let node = step.tape.node(stored);
+    let is_shifted = node.op == Op::Sub
+        && step.tape.node(node.a).op == Op::ToInt
+        && !is_rounding(step.tape.node(node.b).op);
+    if is_shifted { (node.a, step.tape.node(node.b).value) } else { (stored, 0.0) }
 }
 
 /// `int(x + step)`, or `x + int(step)`.
@@ -163,9 +168,19 @@ fn integer_sum(step: &Step, before: NodeId, after: NodeId) -> Option<Sum> {
     let rounds = |id: &NodeId| is_rounding(node(*id).op);
     let unrounded =
         |id: NodeId| std::iter::successors(Some(id), |&id| Some(node(id).a)).find(|id| !rounds(id));
-    let (from, added, sign) = split(step, node(unrounded(after)?), before)?;
-    let increment = sign * node(unrounded(added)?).value;
-    Some(Sum { at: after, from: node(from).value, increment, result: node(after).value })
+    let read = |(after, offset): (NodeId, f64)| {
+        let (from, added, sign) = split(step, node(unrounded(after)?), node(before).value + offset)?;
+        // A made-up amount that is added as it is may be a whole number in the real program.
+        let added =
+            Some(node(unrounded(added)?)).filter(|added| !matches!(added.op, Op::Assumed | Op::Opaque))?;
+        Some(Sum {
+            at: after,
+            from: node(from).value,
+            increment: sign * added.value,
+            result: node(after).value,
+        })
+    };
+    read((after, 0.0)).or_else(|| read(without_offset(step, after)))
 }
 
 /// A clock or a steady drift goes on as it began, so its sums are carried on to the planned end.

@@ -5,7 +5,7 @@ use super::spectrum::{Growth, growth};
 use crate::sim::tape::Op;
 use crate::step::map::{Change, Reg};
 use crate::step::numeric::{close, jittered, largest};
-use crate::step::{Flow, Length, Step, View};
+use crate::step::{Flow, Length, Role, Step, View};
 use rustc_hash::FxHashMap;
 
 /// How many operations after the constants, and before the loop, are searched for a check.
@@ -102,8 +102,7 @@ pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
 pub fn limit_soon_after(step: &Step, found: &Stability) -> Option<f64> {
     let map = &found.view.map;
     let moves = map.upstream([map.outputs[found.culprit]]);
-    let is_time =
-        |slot: usize| matches!(step.roles[slot], crate::step::Role::Clock { .. }) && moves[map.input(slot)];
+    let is_time = |slot: usize| matches!(step.roles[slot], Role::Clock { .. }) && moves[map.input(slot)];
     step.slots().find(|&slot| is_time(slot) && found.view.index <= step.base.index)?;
     match measure_view(step, &step.view(SOON.min(step.history().len() / 2))?)?.limit {
         Limit::At(limit) | Limit::Beyond(limit) => Some(limit),
@@ -342,7 +341,9 @@ pub fn timestep_is_tied(step: &Step) -> bool {
     let sources = map.upstream(view.clock.iter().copied());
     let values = view.evaluate(&jittered(&map.recorded_state(), 0.01, 9), view.dt);
     let mut matters = vec![false; map.len()];
-    for slot in step.slots().rev().step_by(1 + step.roles.len() / 6) {
+    let computed: Vec<usize> =
+        step.slots().filter(|&slot| !matches!(step.roles[slot], Role::Lag(_))).collect();
+    for &slot in computed.iter().rev().step_by(1 + computed.len() / 6) {
         let gradient = map.gradient(&values, map.outputs[slot], &view.clock);
         (0..map.inputs.start).for_each(|reg| matters[reg] |= gradient[reg] != 0.0);
     }

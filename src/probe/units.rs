@@ -36,7 +36,7 @@ pub fn find(step: &Step) -> Vec<Mismatch> {
     let links = step.links.iter().enumerate().filter(|(index, _)| *index < 6 || index % stride == 0);
     // In a chain of reactions one amount feeds another too, but not as a velocity feeds a position.
     let is_motion = |link: &Link| {
-        (link.gain > 0.0 || close(link.gain, -1.0, 0.05))
+        (link.gain > 0.0 || close(link.gain, -1.0, 0.05) && link.power != 0.0)
             && link.power.fract() == 0.0
             && !step.is_in_matrix_form(link)
     };
@@ -83,9 +83,21 @@ pub fn earlier_scalings(step: &Step, mismatch: &Mismatch) -> Vec<Reg> {
 }
 
 /// The value of `slot` after one fixed time, at the program's timestep and at finer ones.
-pub fn refinement(step: &Step, slot: usize) -> Curve {
+/// Nothing where those converge, as a sound step's do.
+pub fn refinement(step: &Step, mismatch: &Mismatch) -> Option<Curve> {
+    let diverges = |ends: &Curve| {
+        let [coarse, fine, finest] = [0, 1, 2].map(|index| ends[index].1);
+        let closes_in = close(coarse, fine, 1e-2) && (finest - fine).abs() < 0.75 * (fine - coarse).abs();
+        let is_same = close(coarse, fine, 1e-12) && close(fine, finest, 1e-12);
+        !(is_same || closes_in && mismatch.power < mismatch.expected)
+    };
+    // A term that is far too strong can bring a damped system to the same rest at any step.
+    let long = (step.flow().affordable(200_000) / 8).clamp(2, 30);
+    [long, 1].into_iter().map(|steps| ends_after(step, mismatch.shown_in, steps)).find(diverges)
+}
+
+fn ends_after(step: &Step, slot: usize, steps: usize) -> Curve {
     let flow = step.flow();
-    let steps = (flow.affordable(200_000) / 8).clamp(2, 30);
     let end_at = |split: usize| {
         let (dt, mut end) = (step.dt() / split as f64, f64::NAN);
         flow.replay(&flow.start(), dt, &[], steps * split + 1, |_, state| {
@@ -181,9 +193,17 @@ impl<'f> Search<'f> {
     fn is_gated(&self, node: NodeId) -> bool {
         let (step, map) = (self.flow.step, self.terms.map);
         let way = |node: NodeId| std::iter::once(step.tape.node(node).site).chain(step.tape.callers(node));
+        // Dry friction asks which way the body moves, and then acts all the time.
+        let is_velocity =
+            |reg: Reg| step.links.iter().any(|link| self.terms.versions[reg] == Some(link.velocity));
+        let is_speed =
+            |reg: Reg| is_velocity(if map.insts[reg].op == Op::Abs { map.insts[reg].a } else { reg });
+        let is_of_state =
+            |guard: &&Reg| map.operands(**guard).any(|reg| map.is_varying(reg) && !is_speed(reg));
         let tests: FxHashSet<Site> = step
             .binding_guards(self.flow.view)
             .iter()
+            .filter(is_of_state)
             .flat_map(|&guard| way(map.insts[guard].node))
             .collect();
         way(node).any(|site| {

@@ -65,6 +65,9 @@ pub fn color(severity: Severity) -> Color {
     }
 }
 
+/// More would bury the finding.
+const MOST_ASSUMPTIONS: usize = 24;
+
 /// The verdict, then the evidence and the assumptions, a sentence each.
 pub fn findings_of_run(finding: &Finding) -> Vec<String> {
     let mut evidence = finding.evidence.iter();
@@ -75,8 +78,13 @@ pub fn findings_of_run(finding: &Finding) -> Vec<String> {
             None => other.name().to_owned(),
         }),
     };
-    let assumed =
-        (!finding.assumptions.is_empty()).then(|| format!("assumed: {}", finding.assumptions.join("; ")));
+    let assumed = match finding.assumptions.split_at_checked(MOST_ASSUMPTIONS) {
+        _ if finding.assumptions.is_empty() => None,
+        Some((shown, rest @ [_, _, ..])) => {
+            Some(format!("assumed: {}; and {} more, listed in the JSON output", shown.join("; "), rest.len()))
+        }
+        _ => Some(format!("assumed: {}", finding.assumptions.join("; "))),
+    };
     verdict.into_iter().chain(evidence.cloned()).chain(assumed).collect()
 }
 

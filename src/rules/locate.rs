@@ -78,7 +78,9 @@ pub fn quoted(program: &Program, site: Site) -> Option<&str> {
 
 impl Step<'_> {
     pub(super) fn site(&self, node: NodeId) -> Site {
-        site_of(self.program, self.tape, node)
+        // A function that `reduce` or `fold` repeats is the step, however short.
+        let site = site_of(self.program, self.tape, node);
+        if site == self.run.site { self.tape.node(node).site } else { site }
     }
 
     pub(super) fn site_in(&self, view: &View, reg: Reg) -> Site {

@@ -1,7 +1,11 @@
 //! Tells what each carried number is, from how it responds as the timestep vanishes.
 
-use super::map::{Jacobian, Map};
+use super::map::{Jacobian, Map, Reg};
 use super::numeric::{close, power};
+use crate::sim::tape::Op;
+
+/// How many slots are tried as the velocity of one position.
+const MOST_TRIED: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -59,12 +63,21 @@ pub fn classify(map: &Map, limit: &Limit, advance: &[f64]) -> Vec<Role> {
         let row = &limit.small.rows[slot];
         match map.slot_at(map.outputs[slot]) {
             Some(source) if source != slot => Role::Lag(source),
-            _ if row[..] == [(slot, 1.0)] && close(advance[slot], 1.0, 1e-6) => Role::Clock { offset: 0.0 },
+            _ if row[..] == [(slot, 1.0)] && close(advance[slot], 1.0, 1e-6) && !has_unit_rate(map, slot) => {
+                Role::Clock { offset: 0.0 }
+            }
             _ if limit.power(slot, slot) >= 0.5 => Role::Cache,
             _ => Role::Evolving,
         }
     };
     (0..map.outputs.len()).map(role).collect()
+}
+
+/// `v += a * dt` is no clock, even where `a` is one.
+fn has_unit_rate(map: &Map, slot: usize) -> bool {
+    let is_one = |reg: Reg| map.recorded[reg] == 1.0 && map.insts[reg].op != Op::Constant;
+    map.operands(map.outputs[slot])
+        .any(|term| map.insts[term].op == Op::Mul && map.operands(term).any(is_one))
 }
 
 /// `elsewhere` is the Jacobian at the same small step but another state.
@@ -113,8 +126,11 @@ fn drift(roles: &[Role], limit: &Limit, elsewhere: &Jacobian, position: usize) -
         .filter(|entry| entry.0 >= 0.0)
         .collect();
     let lowest = powers.iter().map(|entry| entry.0).reduce(f64::min)?;
-    let leading: Vec<(f64, usize, f64)> =
+    let mut leading: Vec<(f64, usize, f64)> =
         powers.into_iter().filter(|entry| entry.0 == lowest && roles[entry.1] != Role::Cache).collect();
+    if leading.len() > MOST_TRIED {
+        leading.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+    }
     // A velocity that gets a force without the timestep passes that force on in the same power.
     let passes_on = |velocity: usize, value: f64, slot: usize, entry: f64| {
         close(entry, value * limit.constant(velocity, slot) / limit.constant(velocity, velocity), 1e-3)
@@ -122,7 +138,7 @@ fn drift(roles: &[Role], limit: &Limit, elsewhere: &Jacobian, position: usize) -
     let explains_the_rest = |&&(_, velocity, value): &&(f64, usize, f64)| {
         leading.iter().all(|&(_, slot, entry)| slot == velocity || passes_on(velocity, value, slot, entry))
     };
-    let &(power, velocity, value) = leading.iter().take(24).find(explains_the_rest)?;
+    let &(power, velocity, value) = leading.iter().take(MOST_TRIED).find(explains_the_rest)?;
     let gain = 2.0 * value / limit.step.powf(power)
         - limit.doubled.get(position, velocity) / (2.0 * limit.step).powf(power);
     let is_fixed = close(value, elsewhere.get(position, velocity), 1e-3);

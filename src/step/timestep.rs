@@ -8,6 +8,8 @@ use crate::sim::tape::{LoopKind, LoopRun, NodeId, Op, Origin, Tape};
 
 /// How many numbers are tried.
 const CANDIDATES: usize = 28;
+/// Names that mean a timestep where the number is below one.
+const BRIEF_TIMES: [&str; 4] = ["h", "seconds", "secs", "sample_period"];
 
 #[derive(Clone, Debug)]
 pub struct Timestep {
@@ -54,7 +56,11 @@ pub fn find(tape: &Tape, map: &Map, names: &Names, run: &LoopRun) -> Option<Time
     // Of equals the later one wins: `frame / substeps`, not `frame`.
     let by_score = |a: &&Trial, b: &&Trial| score(a).total_cmp(&score(b)).then(a.0.cmp(&b.0));
     let mut best = trials.iter().max_by(by_score)?;
-    if !search.evidence(best.0, &best.2, loop_start).1 && !search.moves_by_a_slot(best.0, &best.2) {
+    // `v *= 0.99; x += v` moves by a slot too.
+    let is_friction = run.kind == LoopKind::Frames && map.recorded[best.0] > 0.5;
+    if !search.evidence(best.0, &best.2, loop_start).1
+        && (is_friction || !search.moves_by_a_slot(best.0, &best.2))
+    {
         // A blend factor stops motion too. A clock that moves something comes first.
         let clock = trials.iter().filter(|trial| search.is_working_clock(trial)).max_by(by_score);
         best = clock.or(Some(best).filter(|_| run.kind != LoopKind::Frames))?;
@@ -127,7 +133,12 @@ impl<'a> Search<'a> {
     }
 
     fn suggests(&self, reg: Reg, hint: Hint) -> bool {
-        self.names.suggest(self.map.insts[reg].node, hint)
+        let node = self.map.insts[reg].node;
+        // `delta = a - b` is an offset, unless a clock was read.
+        let is_offset = self.map.insts[reg].op == Op::Sub
+            && !self.tape.origin(node).contains(Origin::CLOCK)
+            && self.names.bindings(node).iter().all(|binding| binding.name == "delta");
+        !is_offset && self.names.suggest(node, hint)
     }
 
     /// A stopwatch or a timer is only summed, or turned into other units.
@@ -260,7 +271,11 @@ impl<'a> Search<'a> {
             ),
             (is_sum || self.scales_an_index(node), 4.0),
             (self.divides_a_duration(node, loop_start), 3.0),
-            (self.names.first(node).is_some_and(|name| name == "h") && value < 1.0, 0.0),
+            (
+                self.names.first(node).is_some_and(|name| BRIEF_TIMES.contains(&name.as_str()))
+                    && value < 1.0,
+                0.0,
+            ),
         ];
         let others = [
             (self.moves_by_a_slot(reg, stopped), 3.0),

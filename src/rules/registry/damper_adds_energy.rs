@@ -21,6 +21,10 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         Some(Fault::WrongSign) => {
             ("this damping term has the wrong sign: it adds energy", "make the term oppose the velocity")
         }
+        Some(Fault::Unsigned) => (
+            "this drag does not follow the sign of the velocity, so it can add energy",
+            "write `v * abs(v)` for the square, and subtract the term",
+        ),
         Some(Fault::OnSum) => (
             "this damper acts on the sum of two velocities",
             "use their difference, so that moving together costs nothing",
@@ -31,9 +35,17 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     if footing.has_test_equation() {
         return Vec::new();
     }
+    let when = match damper.fault {
+        Some(Fault::Unsigned) => "in a direction that the run takes",
+        _ => "at small and large amplitudes alike",
+    };
     let draft = Draft::new(context.program, site, message)
         .label("pushes along the motion")
-        .evidence(format!("as the step goes to zero, it speeds {} up by {} of itself a second, at small and large amplitudes alike", step.slot_name(slots[0]), number(damper.rate)))
+        .evidence(format!(
+            "as the step goes to zero, it speeds {} up by {} of itself a second, {when}",
+            step.slot_name(slots[0]),
+            number(damper.rate)
+        ))
         .help(help)
         .measured("growth_rate", damper.rate);
     vec![draft.explains(&slots).shown(&footing, Claim::AnyValues)]

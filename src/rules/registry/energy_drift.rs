@@ -32,13 +32,32 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     } else {
         String::new()
     };
-    let verlet = percent(largest(found.verlet.iter().map(|point| point.1)));
-    let draft = Draft::new(context.program, site, format!("this method {} the energy of a system that should keep it", if found.share > 0.0 { "steadily adds to" } else { "steadily drains" }))
-        .label(format!("energy {}", signed_percent(found.share)))
-        .evidence(change + &extrapolated)
-        .help(format!("use a symplectic method or a finer step; velocity Verlet at this step stays within {verlet} and does not drift"))
-        .measured("dt", step.dt())
-        .measured("energy_change", found.share)
-        .plot(Plot::new("Energy", "step", "change, as a share of the energy exchanged").with("as written", found.energy).with("velocity Verlet", found.verlet));
+    let help = match percent(largest(found.verlet.iter().map(|point| point.1))) {
+        _ if found.verlet.is_empty() => {
+            "use a finer step, or a method that keeps lengths, such as Boris's or the implicit midpoint rule"
+                .to_owned()
+        }
+        verlet => format!(
+            "use a symplectic method or a finer step; velocity Verlet at this step stays within {verlet} and does not drift"
+        ),
+    };
+    let draft = Draft::new(
+        context.program,
+        site,
+        format!(
+            "this method {} the energy of a system that should keep it",
+            if found.share > 0.0 { "steadily adds to" } else { "steadily drains" }
+        ),
+    )
+    .label(format!("energy {}", signed_percent(found.share)))
+    .evidence(change + &extrapolated)
+    .help(help)
+    .measured("dt", step.dt())
+    .measured("energy_change", found.share)
+    .plot(
+        Plot::new("Energy", "step", "change, as a share of the energy exchanged")
+            .with("as written", found.energy)
+            .with("velocity Verlet", found.verlet),
+    );
     vec![draft.explains(&found.slots).shown(&step.footing(&step.base, &found.slots), Claim::Magnitudes)]
 }

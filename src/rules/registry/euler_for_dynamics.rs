@@ -22,7 +22,7 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
             sound(slot, "the step does not advance everything from the old state".to_owned())
         }
         Outcome::NoOscillation { slot } => sound(slot, "nothing here oscillates or orbits".to_owned()),
-        Outcome::Forward(found) if found.is_outweighed || found.gained <= 0.0 => {
+        Outcome::Forward(found) if !found.pumps() => {
             sound(found.slot, "damping outweighs the energy that the method adds".to_owned())
         }
         Outcome::Forward(found) if found.gained < TOLERATED && matches!(step.length(), Length::Known(_)) => {
@@ -33,7 +33,8 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
 }
 
 fn report(context: &Context, step: &Step, found: Pumping) -> Option<Draft> {
-    let footing = step.footing(&step.base, &found.slots);
+    let mut footing = step.footing(&step.base, &found.slots);
+    footing.guesses.extend(found.was_set_in_orbit.then(|| "the bodies move fast enough to orbit".to_owned()));
     // An integrator that takes any right-hand side is deliberate.
     if footing.has_test_equation() && context.run.from_harness {
         return None;

@@ -12,6 +12,9 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     let Some(found) = step.is_physical().then(|| contact::measure(step)).flatten() else { return Vec::new() };
     let site = step.site_in(&found.view, found.at);
     let rebound = found.rebound.map(|rebound| format!("it rebounds at {rebound:.2} of its impact speed"));
+    if found.is_one_way {
+        return vec![Draft::sound(context.program, site, "the force differs between approach and rebound")];
+    }
     if found.damping > SLIGHT || found.rebound.is_some_and(|rebound| rebound < 0.95) {
         let reason = rebound.unwrap_or_else(|| "the bodies in contact are damped".to_owned());
         return vec![Draft::sound(context.program, site, reason).measured("restitution", found.rebound)];

@@ -16,7 +16,9 @@ fn judge(context: &Context, step: &Step, orientation: &Orientation) -> Option<Dr
     let (found, sum) = (orientation.stretching(step)?, orientation.additive_sum(step));
     let site =
         sum.map_or_else(|| step.update_site(orientation.slots[0]), |sum| step.site_in(&step.base, sum));
-    if sum.is_none() || found.is_restored || (found.length - 1.0).abs() < TOLERATED {
+    // A product with `(1, w * dt / 2)` adds the derivative too.
+    let is_additive = sum.is_some() || found.is_of_second_order;
+    if !is_additive || found.is_restored || (found.length - 1.0).abs() < TOLERATED {
         return Some(
             Draft::sound(context.program, site, "the quaternion keeps its length")
                 .measured("length", found.length)

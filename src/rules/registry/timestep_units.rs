@@ -8,7 +8,7 @@ use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::locate::{function_at, location, statement};
 use crate::rules::wording::{number, power_of, told_apart};
 use crate::sim::tape::Binding;
-use crate::step::numeric::close;
+
 use crate::step::{Footing, Step};
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
@@ -41,11 +41,11 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
             power_of(&dt, first.expected)
         ),
     };
-    let ends = units::refinement(step, first.shown_in);
+    let Some(ends) = units::refinement(step, first) else { return Vec::new() };
     let footing = step.footing(&step.base, &[first.slot]);
-    let is_same_throughout = ends.windows(2).all(|pair| close(pair[0].1, pair[1].1, 1e-12));
-    if is_same_throughout || first.power < first.expected && (footing.has_test_equation() || converges(&ends))
-    {
+    let was_lost = !step.flow().start()[first.shown_in].is_finite()
+        || ends.iter().all(|end| end.1.is_nan()) && !footing.assumed.is_empty();
+    if was_lost || first.power < first.expected && footing.has_test_equation() {
         return Vec::new();
     }
     let values = told_apart(&ends.iter().map(|end| end.1).collect::<Vec<_>>());
@@ -69,12 +69,6 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         .plot(Plot::new("The result after a fixed time", "timestep", "result").with("as written", ends));
     let draft = at_first_scaling(step, first, draft);
     vec![draft.explains(&slots).shown(&footing, Claim::AnyValues)]
-}
-
-/// Whether the results of ever finer steps are close and closing in, as those of a sound step are.
-fn converges(ends: &[(f64, f64)]) -> bool {
-    let &[(_, coarse), (_, fine), (_, finest)] = ends else { return false };
-    close(coarse, fine, 1e-2) && (finest - fine).abs() < 0.75 * (fine - coarse).abs()
 }
 
 /// A step scales all of its forces, so where one arrives already scaled, that is the place to look.

@@ -22,6 +22,8 @@ const ENOUGH: u64 = 1_200_000;
 /// How many callers up a harness may start.
 const MOST_CALLERS: usize = 3;
 
+/// The most operations in a pass that every probe can afford.
+const CROWDED_PASS: u32 = 30_000;
 /// The most by which a run is lengthened.
 const LONGEST: f64 = 10.0;
 
@@ -224,12 +226,21 @@ impl Explorer<'_> {
         let mut record = Record { stepped: vec![coverage], executed, cost };
         let again = reads_input && !first.options.keys_pressed && !first.over_budget;
         let options = first.options.clone();
+        let wants_fewer =
+            !self.effort.is_large && options.overrides == self.effort.options.overrides && is_crowded(&first);
         let may_grow = !first.from_harness && !self.effort.is_large;
         if let Some(factor) = (self.visit)(first).filter(|&factor| may_grow && factor < LONGEST) {
             let loop_budget = (options.loop_budget as f64 * (1.1 * factor + 0.5)) as u64;
             let longer = run_with(self.model, entry, RunOptions { loop_budget, ..options });
             record.cost += self.effort.of_run(&longer.tape);
             (self.visit)(longer);
+        }
+        if wants_fewer
+            && let Some((fewer, coverage)) =
+                self.smaller_run(entry, &mut record.cost, |run| is_crowded(run) || is_too_large(run))
+        {
+            record.stepped.push(coverage);
+            (self.visit)(fewer);
         }
         if again {
             let second = run_with(self.model, entry, pressed);
@@ -242,23 +253,35 @@ impl Explorer<'_> {
 
     /// Shrinks a system that uses up the budget before it has taken a few steps.
     fn run_within_budget(&self, entry: &Entry, cost: &mut u64) -> (Run, Coverage) {
-        let options = &self.effort.options;
-        let mut attempt = |counts: &[(Site, f64)]| {
-            let overrides = [&options.overrides, counts].concat();
-            let run = run_with(self.model, entry, RunOptions { overrides, ..options.clone() });
-            *cost += self.effort.of_run(&run.tape);
-            let coverage = Coverage::of(&run.tape);
-            (run, coverage)
-        };
-        let full = attempt(&[]);
-        if !is_too_large(&full.0) {
-            return full;
-        }
+        let full = self.run_with_counts(entry, &[], cost);
+        if is_too_large(&full.0) { self.smaller_run(entry, cost, is_too_large).unwrap_or(full) } else { full }
+    }
+
+    /// The mildest shrinking that takes steps and is not `unfit`.
+    fn smaller_run(&self, entry: &Entry, cost: &mut u64, unfit: fn(&Run) -> bool) -> Option<(Run, Coverage)> {
         let tries = self.smaller.get_or_init(|| shrink::tries(self.model.program));
         let skipped = if self.effort.is_large { tries.len().saturating_sub(1) } else { 0 };
-        let mut smaller = tries.iter().skip(skipped).map(|counts| attempt(counts));
-        smaller.find(|(run, coverage)| !is_too_large(run) && !coverage.is_empty()).unwrap_or(full)
+        let mut smaller = tries.iter().skip(skipped).map(|counts| self.run_with_counts(entry, counts, cost));
+        smaller.find(|(run, coverage)| !unfit(run) && !coverage.is_empty())
     }
+
+    fn run_with_counts(&self, entry: &Entry, counts: &[(Site, f64)], cost: &mut u64) -> (Run, Coverage) {
+        let options = &self.effort.options;
+        let overrides = [&options.overrides, counts].concat();
+        let run = run_with(self.model, entry, RunOptions { overrides, ..options.clone() });
+        *cost += self.effort.of_run(&run.tape);
+        let coverage = Coverage::of(&run.tape);
+        (run, coverage)
+    }
+}
+
+/// Whether the passes of an outermost loop are too long for some probes, as those of a hundred bodies are.
+fn is_crowded(run: &Run) -> bool {
+    let is_long = |it: &LoopRun| {
+        it.ending == Ending::Cut && it.within.is_empty() && it.starts[2] - it.starts[1] > CROWDED_PASS
+    };
+    run.tape.loops.iter().any(is_long)
+        && !run.tape.loops.iter().any(|it| it.ending == Ending::Cut && !it.within.is_empty())
 }
 
 /// Whether the budget ran out with no outermost loop that was cut after a few passes. The inner
