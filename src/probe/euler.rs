@@ -4,7 +4,7 @@ use super::invariant::{first_order_systems, invariant};
 use super::mechanics::{Mechanics, trajectory};
 use super::reference::Method;
 use super::{Curve, orbit, order, stability};
-use crate::step::numeric::largest;
+use crate::step::numeric::{jittered, largest};
 use crate::step::{Flow, Length, Step, View};
 
 /// The operations that one replay may use.
@@ -34,6 +34,8 @@ pub struct Pumping {
     pub is_outweighed: bool,
     /// Whether the run showed no orbit, so that sideways speeds had to be made up.
     pub was_set_in_orbit: bool,
+    /// Whether `gained` is of area in phase space, for a linkage whose energy cannot be worked out.
+    pub is_of_volume: bool,
     pub energy: Curve,
     /// The same for velocity Verlet on the same force, where nothing damps it.
     pub verlet: Curve,
@@ -151,6 +153,9 @@ fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
         (wanted as usize).min(flow.affordable(WORK)),
         (flow.affordable(WORK) / 300).clamp(4, 40),
     );
+    if swells && is_linkage(mechanics, &points.last()?.1) {
+        return swelling(mechanics, &points, slot, slots).map(Outcome::Forward);
+    }
     let (pumped, friction) = budget(mechanics, &points)?;
     let (steps, dt) = (points.last()?.0.max(1) as f64, flow.view.dt);
     let exchanged = exchanged(mechanics, &points, period);
@@ -190,10 +195,58 @@ fn with_velocities(mechanics: &Mechanics) -> Option<Outcome> {
             dt,
             is_outweighed,
             was_set_in_orbit: false,
+            is_of_volume: false,
             energy,
             verlet,
             semi_implicit,
         })
+    })
+}
+
+/// Whether the forces depend on the velocities and yet run the same backwards, as a double pendulum's do.
+fn is_linkage(mechanics: &Mechanics, point: &[f64]) -> bool {
+    let (flow, point) = (mechanics.flow, jittered(point, 0.3, 24));
+    let mut reversed = point.clone();
+    mechanics.links.iter().for_each(|link| reversed[link.velocity] *= -1.0);
+    let (forwards, backwards, still) = (flow.rate(&point), flow.rate(&reversed), mechanics.at_rest(&point));
+    let gap = |other: &[f64]| {
+        largest(mechanics.links.iter().map(|link| forwards[link.velocity] - other[link.velocity]))
+    };
+    mechanics.links.len() >= 2
+        && gap(&still) > 1e-4 * gap(&vec![0.0; point.len()])
+        && gap(&backwards) < 1e-6 * gap(&still)
+}
+
+/// Forward Euler multiplies volumes by `1 - dt^2 * trace(J^2) / 2` more than the true motion does.
+fn swelling(
+    mechanics: &Mechanics,
+    points: &[(usize, Vec<f64>)],
+    slot: usize,
+    slots: Vec<usize>,
+) -> Option<Pumping> {
+    let (dt, steps) = (mechanics.flow.view.dt, points.last()?.0.max(1) as f64);
+    let mut sum = 0.0;
+    for (_, point) in points {
+        let slopes = mechanics.flow.slopes(point)?;
+        let square = |row: usize| {
+            slopes.rows[row].iter().map(|&(column, value)| value * slopes.get(column, row)).sum::<f64>()
+        };
+        sum -= 0.5 * dt * dt * slots.iter().map(|&slot| square(slot)).sum::<f64>();
+    }
+    let rate = sum / (points.len() * mechanics.links.len()) as f64;
+    Some(Pumping {
+        slot,
+        slots,
+        growth_per_step: (rate / 2.0).exp(),
+        gained: (rate * steps).exp_m1(),
+        steps,
+        dt,
+        is_outweighed: false,
+        was_set_in_orbit: false,
+        is_of_volume: true,
+        energy: Vec::new(),
+        verlet: Vec::new(),
+        semi_implicit: Vec::new(),
     })
 }
 
@@ -321,6 +374,7 @@ fn without_velocities(flow: &Flow, slots: Vec<usize>) -> Option<Outcome> {
             dt,
             is_outweighed: gained <= 0.0,
             was_set_in_orbit: false,
+            is_of_volume: false,
             energy,
             verlet: Vec::new(),
             semi_implicit: Vec::new(),

@@ -407,6 +407,11 @@ impl Search<'_> {
             .iter()
             .filter(|binding| Hint::Mass.fits(&binding.name))
             .min_by_key(|binding| binding.owner == 0)?;
+        let holders =
+            step.names.bindings(own.node).iter().filter(|other| other.name == own.name && other.owner != 0);
+        if holders.count() > 1 {
+            return None;
+        }
         let is_beside = |binding: &&Binding| {
             let is_same_field = own.owner != 0 && binding.owner != 0 && binding.name == own.name;
             (is_same_field || binding.site == own.site && binding.owner == 0)

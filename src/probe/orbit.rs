@@ -1,7 +1,7 @@
 //! Puts bodies in orbit, where their own or made-up speeds show none.
 
 use super::mechanics::Mechanics;
-use crate::sim::tape::{NodeId, Origin};
+use crate::sim::tape::{LoopKind, NodeId, Origin};
 use crate::step::numeric::{largest, noise};
 use crate::step::{Length, Link, Step, View};
 
@@ -16,8 +16,7 @@ pub fn made_up(step: &Step) -> Option<View> {
 /// Other starts for bodies that attract each other, in a run with no set end.
 pub fn alternatives(step: &Step) -> Vec<View> {
     let flow = step.flow();
-    let is_open =
-        step.length() == Length::Endless || step.length() == Length::Unknown && has_made_up_timestep(step);
+    let is_open = step.length() == Length::Endless || step.run.kind == LoopKind::Harness;
     let attracts = |mechanics: &Mechanics| {
         // A pull that fades with distance restores across its line and not along it.
         let mut own = (0..mechanics.links.len()).map(|link| mechanics.stiffness(link, link));

@@ -80,6 +80,7 @@ impl PassIndex {
 }
 
 /// A number that the loop carries.
+#[derive(Clone)]
 pub struct Carried {
     /// What it is on entering the pass, and on leaving it.
     pub input: NodeId,

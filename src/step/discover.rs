@@ -49,6 +49,7 @@ pub fn find<'r>(program: &'r Program, tape: &'r Tape, names: &'r Names) -> Vec<S
         }
         steps.push(step);
     }
+    steps.iter_mut().for_each(|step| step.timed = step.with_unit_timestep().map(Box::new));
     steps
 }
 
@@ -165,6 +166,8 @@ fn build<'r>(
         history: OnceCell::new(),
         others: OnceCell::new(),
         is_physical: OnceCell::new(),
+        frame_sums: Default::default(),
+        timed: None,
     };
     let values = timesteps(&step);
     // What grows by the same amount in every pass is the time itself.
@@ -250,7 +253,7 @@ fn time_nodes(tape: &Tape, map: &Map, found: &Comparison, timestep: &Timestep) -
     all.into_iter().filter(is_source).map(|reg| map.insts[reg].node).take(8).collect()
 }
 
-fn read_roles(base: &View) -> Option<(Limit, Vec<Role>, Vec<roles::Link>)> {
+pub(super) fn read_roles(base: &View) -> Option<(Limit, Vec<Role>, Vec<roles::Link>)> {
     let recorded = base.map.recorded_state();
     let (near, far) = (jittered(&recorded, 1e-4, 2), jittered(&recorded, 0.1, 3));
     // A state that is already NaN still has its structure.

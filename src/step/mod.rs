@@ -8,6 +8,7 @@ mod discover;
 pub mod drive;
 mod flow;
 mod footing;
+mod frames;
 pub mod map;
 pub mod names;
 pub mod numeric;
@@ -61,6 +62,9 @@ pub struct Step<'r> {
     history: OnceCell<Vec<Vec<NodeId>>>,
     others: OnceCell<Vec<View>>,
     is_physical: OnceCell<bool>,
+    /// Where a timestep of one was put in, if the program has none.
+    frame_sums: frames::Sums,
+    timed: Option<Box<Step<'r>>>,
 }
 
 impl Step<'_> {

@@ -47,6 +47,10 @@ impl Step<'_> {
         let (inputs, outputs) = (padded(self.history().get(index)?), padded(self.history().get(index + 1)?));
         let range = self.pass(index);
         let map = Map::compile(self.tape, range.clone(), self.run.starts[0], &inputs, &outputs);
+        if self.is_in_frames() {
+            let view = View { index, map, clock: Vec::new(), dt: 1.0 };
+            return Some(view.with_unit_timestep(self.tape, &self.frame_sums));
+        }
         let pass = PassIndex::new(self.tape, range);
         let used = self.timestep_uses.iter().filter_map(|&anchor| pass.operand(self.tape, anchor));
         let kept = self

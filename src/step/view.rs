@@ -1,6 +1,8 @@
 //! One pass with its timestep, which can be run at any other.
 
+use super::frames::Sums;
 use super::map::{Change, Jacobian, Map, Reg};
+use crate::sim::tape::Tape;
 
 #[derive(Clone, Debug)]
 pub struct View {
@@ -19,6 +21,12 @@ impl View {
         let is_own =
             |reg: Reg| self.map.insts[reg].node == 0 || self.map.reg(self.map.insts[reg].node) == Some(reg);
         self.map.inputs.clone().all(is_own)
+    }
+
+    /// The same pass with what these sums add multiplied by a new timestep of one.
+    pub fn with_unit_timestep(&self, tape: &Tape, sums: &Sums) -> Self {
+        let is_first_added = |node| sums.get(&tape.node(node).site).copied();
+        Self { index: self.index, map: self.map.with_factor(is_first_added), clock: vec![0], dt: 1.0 }
     }
 
     pub fn timed(&self, dt: f64) -> Vec<(Reg, Change)> {

@@ -11,6 +11,7 @@ use crate::step::{Length, Step};
 const TOLERATED: f64 = 1e-3;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    let step = step.timed();
     let Some(outcome) = (step.is_physical() && !step.has_substeps).then(|| euler::measure(step)).flatten()
     else {
         return Vec::new();
@@ -57,19 +58,23 @@ fn report(context: &Context, step: &Step, found: Pumping) -> Option<Draft> {
         .iter()
         .find(|link| link.position == found.slot)
         .map(|link| step.update_site(link.velocity));
+    let steps = if step.is_in_frames() {
+        "frames".to_owned()
+    } else {
+        format!("steps of {} = {}", step.dt_name(), number(found.dt))
+    };
+    let measure = if found.is_of_volume {
+        "the area of each swing, in position and velocity, outgrows the true one"
+    } else {
+        "the energy changes"
+    };
     let draft = Draft::new(context.program, site, "forward Euler pumps energy into this oscillation")
         .label(format!("advances from the old state: grows {} a step", factor(found.growth_per_step)))
-        .evidence(format!(
-            "the energy changes by {} in {} steps of {} = {}",
-            signed_percent(found.gained),
-            number(found.steps),
-            step.dt_name(),
-            number(found.dt)
-        ))
+        .evidence(format!("{measure} by {} in {} {steps}", signed_percent(found.gained), number(found.steps)))
         .help(help)
         .measured("dt", found.dt)
         .measured("growth_per_step", found.growth_per_step)
-        .measured("energy_change", found.gained)
+        .measured(if found.is_of_volume { "area_change" } else { "energy_change" }, found.gained)
         .plot(
             Plot::new("Energy gained", "step", "share of the energy exchanged")
                 .with("as written", found.energy)

@@ -9,6 +9,7 @@ use crate::rules::wording::number;
 use crate::step::Step;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    let step = step.timed();
     let Some(link) = step.links.first().filter(|_| step.is_physical()) else { return Vec::new() };
     let Some(found) = accumulator::find(step) else {
         return vec![Draft::sound(

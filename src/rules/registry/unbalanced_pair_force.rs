@@ -6,6 +6,7 @@ use crate::rules::wording::{number, percent};
 use crate::step::Step;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
+    let step = step.timed();
     let Some(pair) = momentum::measure(step) else { return Vec::new() };
     let site = step.site(pair.at);
     let Some(imbalance) = pair.imbalance else {

@@ -286,6 +286,11 @@ impl Machine<'_> {
             _ if self.as_unknown(&value).is_some() => Some(super::unknown::LENGTH),
             _ => match self.overload(&value, [sym!("__len__"), sym!("len")], &[]).transpose()? {
                 Some(length) => usize::try_from(self.int(&length)?).ok(),
+                None if matches!(&value, Value::Object(object) if !self.typed && !object.class.library_bases().is_empty()) =>
+                {
+                    let length = self.call_method(&value, sym!("__len__"), Args::default())?;
+                    usize::try_from(self.int(&length)?).ok()
+                }
                 None => self.wrapped(&value)?.map(|inner| self.nested(|m| m.length(&inner))).transpose()?,
             },
         };

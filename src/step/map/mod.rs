@@ -167,6 +167,36 @@ impl Map {
         smooth
     }
 
+    /// The same pass with a factor of one, held in register 0, on one operand of some sums.
+    /// `scales_first` says of a sum's node which operand, if either.
+    pub fn with_factor(&self, scales_first: impl Fn(NodeId) -> Option<bool>) -> Self {
+        let factor = Inst { op: Op::Constant, a: 0, b: 0, node: 0, live: true };
+        let (mut insts, mut recorded, mut moved) = (vec![factor], vec![1.0], vec![0; self.len()]);
+        for (reg, &old) in self.insts.iter().enumerate() {
+            moved[reg] = insts.len();
+            let mut new = Inst { a: moved[old.a], b: moved[old.b], ..old };
+            let is_sum = reg >= self.inputs.end && matches!(old.op, Op::Add | Op::Sub);
+            if let Some(is_first) = scales_first(old.node).filter(|_| is_sum) {
+                let added = std::mem::replace(if is_first { &mut new.a } else { &mut new.b }, insts.len());
+                insts.push(Inst { op: Op::Mul, a: added, b: 0, ..old });
+                recorded.push(recorded[added]);
+                moved[reg] += 1;
+            }
+            insts.push(new);
+            recorded.push(self.recorded[reg]);
+        }
+        let all = |regs: &[Reg]| regs.iter().map(|&reg| moved[reg]).collect();
+        Self {
+            insts,
+            recorded,
+            inputs: self.inputs.start + 1..self.inputs.end + 1,
+            outputs: all(&self.outputs),
+            guards: all(&self.guards),
+            pass: self.pass.clone(),
+            regs: self.regs.iter().map(|(&node, &reg)| (node, moved[reg])).collect(),
+        }
+    }
+
     /// Marks `roots` and all that they were computed from.
     pub fn upstream(&self, roots: impl IntoIterator<Item = Reg>) -> Vec<bool> {
         let mut marked = vec![false; self.len()];

@@ -84,6 +84,7 @@ impl Group {
                 m.call_method(&sprite, "update".into(), args.clone()).map(|_| true)
             })?,
             "sprites" | "__iter__" => return Ok(Some(Value::list(self.members()))),
+            "__len__" => return Ok(Some(Value::int(self.sprites.borrow().len() as i64))),
             "has" => {
                 return Ok(Some(Value::Bool(spread(&args.positional).iter().all(|sprite| self.has(sprite)))));
             }

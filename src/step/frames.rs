@@ -1,0 +1,125 @@
+//! Gives a timestep of one to a step that is written in units of frames: `v += a; x += v`.
+
+use super::map::{Map, Reg};
+use super::{Step, Timestep, discover};
+use crate::ir::Site;
+use crate::sim::tape::{Op, Tape};
+use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
+
+/// The sums that a timestep belongs in, each with whether it is the first operand that is added.
+pub type Sums = FxHashMap<Site, bool>;
+
+/// The numbers of slots that are tried. With one axis, a sum of sums is as likely a statistic.
+const SIZES: std::ops::Range<usize> = 4..400;
+/// How many operations a velocity may go through in one pass.
+const LONGEST_CHAIN: usize = 400;
+
+impl<'r> Step<'r> {
+    /// The step itself, or the same with a timestep of one where it is written without any.
+    pub fn timed(&self) -> &Self {
+        self.timed.as_deref().unwrap_or(self)
+    }
+
+    pub fn is_in_frames(&self) -> bool {
+        !self.frame_sums.is_empty()
+    }
+
+    /// A steady push that is summed looks like a timestep too, but no position moves by it.
+    fn lacks_a_timestep(&self) -> bool {
+        let is_guessed = self.timestep.as_ref().is_none_or(|timestep| !timestep.is_declared);
+        !self.is_physical()
+            || is_guessed && self.links.len() >= 2 && self.links.iter().all(|link| link.power == 0.0)
+    }
+
+    pub(super) fn with_unit_timestep(&self) -> Option<Self> {
+        (SIZES.contains(&self.roles.len())
+            && !self.has_substeps
+            && self.drivers.is_empty()
+            && self.lacks_a_timestep())
+        .then_some(())?;
+        let frame_sums = sums(self.tape, &self.base.map)?;
+        let base = self.base.with_unit_timestep(self.tape, &frame_sums);
+        let (limit, roles, links) = discover::read_roles(&base)?;
+        let timestep =
+            Timestep { node: 0, value: 1.0, regs: base.clock.clone(), is_time: true, is_declared: false };
+        // An optimiser's momentum fades fast.
+        let coasts =
+            |link: &super::Link| link.power == 1.0 && limit.constant(link.velocity, link.velocity) > 0.97;
+        (links.len() >= 2 && links.iter().all(coasts)).then(|| Self {
+            base,
+            timestep: Some(timestep),
+            limit,
+            roles,
+            links,
+            frame_sums,
+            drivers: self.drivers.clone(),
+            frames: self.frames.clone(),
+            dt_varies: false,
+            carried: self.carried.clone(),
+            timestep_uses: Vec::new(),
+            history: OnceCell::new(),
+            others: OnceCell::new(),
+            is_physical: OnceCell::from(true),
+            timed: None,
+            ..*self
+        })
+    }
+}
+
+/// The sums that add a velocity to a position, and those that add to such a velocity.
+fn sums(tape: &Tape, map: &Map) -> Option<Sums> {
+    let (mut found, mut drifts) = (Sums::default(), 0);
+    let chains: Vec<Vec<Reg>> = {
+        let users = map.users();
+        (0..map.outputs.len()).map(|slot| chain(map, &users, slot)).collect()
+    };
+    let mut owners = FxHashMap::default();
+    chains.iter().enumerate().for_each(|(slot, chain)| owners.extend(chain.iter().map(|&reg| (reg, slot))));
+    for (position, chain) in chains.iter().enumerate() {
+        let moved_by = |&(sum, is_first): &(Reg, bool)| {
+            let added = if is_first { map.insts[sum].a } else { map.insts[sum].b };
+            owners.get(&added).copied().filter(|&velocity| velocity != position)
+        };
+        let Some((drift, velocity)) = additions(map, chain).find_map(|sum| Some((sum, moved_by(&sum)?)))
+        else {
+            continue;
+        };
+        let sums = additions(map, &chains[velocity]).chain([drift]);
+        found.extend(sums.map(|(sum, is_first)| (tape.node(map.insts[sum].node).site, is_first)));
+        drifts += 1;
+    }
+    (drifts >= 2).then_some(found)
+}
+
+/// The values that a slot takes on its way through the pass: sums, and products with constants.
+fn chain(map: &Map, users: &[smallvec::SmallVec<[Reg; 2]>], slot: usize) -> Vec<Reg> {
+    let keeps = |from: Reg, to: Reg| match map.insts[to].op {
+        Op::Add | Op::Convert => true,
+        Op::Sub => map.insts[to].a == from,
+        Op::Mul => map
+            .operands(to)
+            .any(|factor| !map.is_varying(factor) && (0.9..=1.0).contains(&map.recorded[factor])),
+        _ => false,
+    };
+    let end = map.outputs[slot];
+    let mut came_from = FxHashMap::default();
+    let mut pending = std::collections::VecDeque::from([map.input(slot)]);
+    while let Some(from) =
+        pending.pop_front().filter(|_| came_from.len() < LONGEST_CHAIN && !came_from.contains_key(&end))
+    {
+        for &to in users[from].iter().filter(|&&to| to <= end && keeps(from, to)) {
+            if came_from.insert(to, from).is_none() {
+                pending.push_back(to);
+            }
+        }
+    }
+    let mut chain: Vec<Reg> = std::iter::successors(Some(end), |reg| came_from.get(reg).copied()).collect();
+    chain.reverse();
+    if chain[0] == map.input(slot) { chain } else { Vec::new() }
+}
+
+fn additions<'m>(map: &'m Map, chain: &'m [Reg]) -> impl Iterator<Item = (Reg, bool)> + 'm {
+    let sums = chain.windows(2).filter(|pair| matches!(map.insts[pair[1]].op, Op::Add | Op::Sub));
+    sums.map(|pair| (pair[1], map.insts[pair[1]].a != pair[0]))
+}
