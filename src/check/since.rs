@@ -26,7 +26,12 @@ impl Revision {
         let mut revision = Self { repository: repository.to_owned(), commit: String::new() };
         let named =
             run(revision.git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]))
-                .map_err(|Error(cause)| Error(format!("{cause} (looking for `{name}`)")))?;
+                .map_err(|Error(cause)| {
+                    Error(format!(
+                        "--since: no commit is named `{name}` ({})",
+                        cause.trim_start_matches("--since: ")
+                    ))
+                })?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
         // A shallow clone may lack the common ancestor.
         revision.commit = text(&run(revision.git(&["merge-base", &text(&named), "HEAD"])).unwrap_or(named));

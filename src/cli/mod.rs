@@ -11,7 +11,7 @@ mod terminal;
 
 pub use cargo::main as cargo_main;
 
-use args::{Cli, Command};
+use args::{CheckArgs, Cli, Command};
 use clap::{CommandFactory, Parser};
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -43,7 +43,7 @@ impl From<String> for Failure {
 /// The `physlint` command.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let command = cli.command.unwrap_or(Command::Check(Box::new(cli.check)));
+    let command = cli.command.unwrap_or_else(|| Command::Check(Box::new(without_command(cli.check))));
     let color = if let Command::Check(args) = &command { args.flags.color } else { clap::ColorChoice::Auto };
     let terminal = Terminal::new(color);
     exit(&terminal, || match command {
@@ -61,6 +61,14 @@ pub fn main() -> ExitCode {
             Ok(Status::Clean)
         }
     })
+}
+
+/// After a flag, as in `physlint -q check`, the command is read as a path.
+fn without_command(mut args: CheckArgs) -> CheckArgs {
+    if args.paths.first().is_some_and(|first| first.as_os_str() == "check" && !first.exists()) {
+        args.paths.remove(0);
+    }
+    args
 }
 
 /// The one place that picks the exit code.

@@ -115,7 +115,13 @@ fn overlaps(flow: &Flow, terms: &Terms) -> Vec<(Reg, bool)> {
         .map(|reg| (terms.values[reg].abs(), reg))
         .collect();
     depths.sort_by(|a, b| a.0.total_cmp(&b.0));
-    for inst in map.guards.iter().filter(|&&guard| placed[guard]).map(|&guard| map.insts[guard]) {
+    for inst in map
+        .guards
+        .iter()
+        .filter(|&&guard| placed[guard])
+        .map(|&guard| map.insts[guard])
+        .filter(|inst| inst.op != Op::Equal)
+    {
         let margin = (terms.values[inst.b] - terms.values[inst.a]).abs();
         let near = depths[depths.partition_point(|depth| depth.0 < margin * (1.0 - 1e-9))..].iter();
         found.extend(near.take_while(|depth| close(depth.0, margin, 1e-9)).map(|depth| (depth.1, true)));

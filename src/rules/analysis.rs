@@ -102,7 +102,7 @@ fn judge(context: &Context) -> Vec<Draft> {
             if rule.is_cause && draft.finding.verdict != Verdict::Refuted {
                 explained.add(context, &draft, step);
             }
-            draft.step = step.map(StepFacts::of);
+            draft.step = step.map(|step| StepFacts::of(context, step));
             kept.push(draft);
         }
     }

@@ -5,7 +5,9 @@ use super::wording::number;
 use super::{Finding, Options, Plot, Severity, Verdict};
 use crate::ir::{Program, Site, Sym};
 use crate::probe::stability::{self, Stability};
+use crate::sim::RunOptions;
 use crate::step::drive::Run;
+use crate::step::numeric::close;
 use crate::step::{Footing, Step};
 use std::cell::OnceCell;
 
@@ -22,6 +24,19 @@ pub struct Context<'r> {
 impl<'r> Context<'r> {
     pub fn new(program: &'r Program, options: &'r Options, run: &'r Run, steps: &'r [Step<'r>]) -> Self {
         Self { program, options, run, steps, stability: vec![OnceCell::new(); steps.len()] }
+    }
+
+    /// The rate that the program or the settings state, or else that of most screens.
+    pub fn frame_rate(&self, step: &Step) -> f64 {
+        let is_default = self.options.frame_rate.is_none()
+            && close(step.dt() * RunOptions::default().frame_rate, 1.0, 1e-4);
+        let is_stated =
+            !is_default || step.program.modules.iter().any(|module| module.source.text.contains("tick("));
+        if step.timestep.is_some() && is_stated && step.dt() > 0.0 {
+            1.0 / step.dt()
+        } else {
+            self.options.frame_rate.unwrap_or(60.0)
+        }
     }
 
     pub fn stability(&self, step: &Step) -> Option<&Stability> {
@@ -44,15 +59,20 @@ pub enum Claim {
 pub struct StepFacts {
     /// The loop.
     pub site: Site,
-    pub dt: f64,
+    /// The frame rate whose behaviour a repair keeps.
+    pub frame_rate: f64,
     /// Everything that the program calls its timestep.
     pub dt_names: Vec<Sym>,
 }
 
 impl StepFacts {
-    pub fn of(step: &Step) -> Self {
+    pub fn of(context: &Context, step: &Step) -> Self {
         let bindings = step.timestep.iter().flat_map(|timestep| step.names.bindings(timestep.node));
-        Self { site: step.run.site, dt: step.dt(), dt_names: bindings.map(|binding| binding.name).collect() }
+        Self {
+            site: step.run.site,
+            frame_rate: context.frame_rate(step),
+            dt_names: bindings.map(|binding| binding.name).collect(),
+        }
     }
 }
 
@@ -177,8 +197,13 @@ fn made_up(footing: &Footing) -> Option<String> {
     };
     let names: Vec<String> = footing.assumed.iter().take(4).map(|(name, _)| format!("`{name}`")).collect();
     let more = if footing.assumed.len() > names.len() { " and more" } else { "" };
+    let key = if first.contains(['"', '\\']) && !first.contains('\'') {
+        format!("'{first}'")
+    } else {
+        format!("{first:?}")
+    };
     Some(format!(
-        "the project does not give {}{more}; add a line such as `\"{first}\" = ...` under `[values]` in the settings",
+        "the project does not give {}{more}; add a line such as `{key} = ...` under `[values]` in the settings",
         names.join(", ")
     ))
 }

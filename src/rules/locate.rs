@@ -9,16 +9,14 @@ use crate::step::{Step, View};
 
 /// The expression that made a node, as its author sees it: outside operators and one-line helpers.
 pub fn site_of(program: &Program, tape: &Tape, node: NodeId) -> Site {
-    let mut site = tape.node(node).site;
-    for caller in tape.callers(node) {
-        if !function_at(program, site)
-            .is_some_and(|function| is_arithmetic_helper(program.module(site.module()), function))
-        {
-            break;
-        }
-        site = caller;
-    }
-    site
+    let way: Vec<Site> = std::iter::once(tape.node(node).site).chain(tape.callers(node)).collect();
+    let is_in = |site: &Site, is_kind: fn(&Module, &Function) -> bool| {
+        function_at(program, *site).is_some_and(|function| is_kind(program.module(site.module()), function))
+    };
+    // Whatever an operator calls is part of the operator.
+    let outside = way.iter().take(4).rposition(|site| is_in(site, is_operator)).map_or(0, |index| index + 1);
+    let own = way[outside..].iter().find(|site| !is_in(site, is_arithmetic_helper));
+    own.or(way.last()).copied().unwrap_or(tape.node(node).site)
 }
 
 pub fn function_at(program: &Program, site: Site) -> Option<&Function> {
@@ -27,10 +25,15 @@ pub fn function_at(program: &Program, site: Site) -> Option<&Function> {
     module.functions.iter().find(|function| function.body == root)
 }
 
-fn is_arithmetic_helper(module: &Module, function: &Function) -> bool {
+fn is_operator(module: &Module, function: &Function) -> bool {
     const OPERATORS: [&str; 7] = ["add", "sub", "mul", "div", "truediv", "matmul", "neg"];
     let bare = function.name.trim_matches('_').trim_end_matches("_assign");
-    if OPERATORS.iter().any(|name| bare == *name || bare.strip_prefix(['r', 'i']) == Some(name)) {
+    let is_short = || module.descendants(function.body).len() < 200;
+    OPERATORS.iter().any(|name| bare == *name || bare.strip_prefix(['r', 'i']) == Some(name)) && is_short()
+}
+
+fn is_arithmetic_helper(module: &Module, function: &Function) -> bool {
+    if is_operator(module, function) {
         return true;
     }
     let is_work = |id: &ExprId| match module.kind(*id) {

@@ -242,9 +242,15 @@ fn time_nodes(tape: &Tape, map: &Map, found: &Comparison, timestep: &Timestep) -
     // A harness may hold the time still, but `t + dt / 2` shows what it is.
     let timed = map.downstream(timestep.regs.iter().copied());
     let is_made_up_time = |reg: usize| {
-        let is_offset =
-            |sum: usize| map.insts[sum].op == Op::Add && map.insts[sum].a == reg && timed[map.insts[sum].b];
-        map.insts[reg].op == Op::Assumed && !timed[reg] && (reg..map.inputs.start).any(is_offset)
+        let is_offset = |sum: usize| {
+            let inst = map.insts[sum];
+            inst.op == Op::Add && inst.a == reg && timed[inst.b] && map.pass.contains(&inst.node)
+        };
+        // An outer loop may have worked it out from the timestep.
+        let node = map.insts[reg].node;
+        let is_held = map.insts[reg].op == Op::Assumed
+            || timed[reg] && node < map.pass.start && tape.origin(node).contains(Origin::ASSUMED);
+        is_held && (reg..map.inputs.start).any(is_offset)
     };
     let is_time = |&reg: &usize| !timestep.regs.contains(&reg) && (advances(reg) || is_made_up_time(reg));
     let all: Vec<usize> = (0..map.inputs.start).filter(is_time).collect();

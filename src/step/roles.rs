@@ -103,6 +103,19 @@ pub fn links(roles: &[Role], limit: &Limit, elsewhere: &Jacobian) -> Vec<Link> {
             found.push(link);
         }
     }
+    // A cell at the edge of a grid has one neighbour, which then looks like its velocity.
+    let evolving = roles.iter().filter(|role| **role == Role::Evolving).count();
+    let is_edge = |link: &Link| {
+        let is_neighbour = |&(slot, _): &(usize, f64)| {
+            slot != link.position && close(limit.rate(link.velocity, slot).abs(), link.gain.abs(), 1e-6)
+        };
+        !link.two_level
+            && close(limit.rate(link.velocity, link.position).abs(), link.gain.abs(), 1e-6)
+            && limit.small.rows[link.velocity].iter().any(is_neighbour)
+    };
+    if evolving >= 8 && found.len() <= 2 && found.iter().all(is_edge) {
+        found.clear();
+    }
     found.sort_by_key(|link| link.position);
     found
 }

@@ -83,6 +83,57 @@ fn sound_programs_are_not_touched() {
     }
 }
 
+/// What `--fix` makes of one file.
+fn fixed_text(name: &str, text: &str) -> String {
+    let project = Project::new(&[(name, text)]);
+    project.run("--exit-zero").expect(0, "confirmed");
+    assert!(project.run("--fix").code < 2);
+    project.read(name)
+}
+
+#[test]
+fn widening_changes_only_the_state() {
+    let rust = "fn main() {\n    let (mut at_f32, mask): (f32, u32) = (1.0e7_f32, 0x00ff32);\n    let dt = 0.01;\n    \
+                for _ in 0..5000 {\n        at_f32 += 1.5 * dt;\n    }\n    println!(\"{at_f32} {mask} f32\");\n}\n";
+    let widened = rust.replace("(f32, u32) = (1.0e7_f32", "(f64, u32) = (1.0e7_f64");
+    assert_eq!(fixed_text("main.rs", rust), widened);
+    let laid_out = format!("#[repr(C)]\nstruct Packet(f32);\n{rust}");
+    assert_eq!(fixed_text("main.rs", &laid_out), laid_out);
+
+    let python = "import numpy as np\nat = np.array([1e7, 0], dtype=np.float32)\ndt = 0.01\nfor _ in range(5000):\n    \
+                  at += np.array([1.5, 0.5]) * dt\ndef load(path):\n    at = np.fromfile(path, dtype=np.float32)\n    \
+                  return at, 'float32'\n";
+    assert_eq!(fixed_text("a.py", python), python.replacen("float32", "float64", 1));
+}
+
+#[test]
+fn an_array_of_the_same_name_elsewhere_stays_whole() {
+    let text = "import numpy as np\ndef cell():\n    at = np.array([2, 3])\n    return at\ndef fly(dt):\n    \
+                at = np.array([0, 90])\n    for _ in range(200):\n        at[0] += 3.0 * dt\nfly(0.01)\n";
+    assert_eq!(fixed_text("a.py", text), text.replace("[0, 90]", "[0, 90], dtype=float"));
+}
+
+#[test]
+fn a_force_is_reset_after_its_last_use() {
+    let text = "x, v, force, dt = 0.0, 0.0, 0.0, 0.01\nfor _ in range(300):\n    force += -9.8\n    \
+                v += force * dt\n    x += v * dt\n    print(force)\n";
+    assert_eq!(fixed_text("a.py", text), format!("{text}    force = 0.0\n"));
+}
+
+#[test]
+fn nothing_moves_past_code_that_may_use_it() {
+    let clamped = "class Bob:\n    x, v = 1.0, 0.0\n    def confine(self):\n        self.x = min(self.x, 9.0)\n    \
+                   def step(self, dt):\n        a = -4.0 * self.x\n        self.x += self.v * dt\n        \
+                   self.confine()\n        self.v += a * dt\nbob = Bob()\nfor _ in range(900):\n    bob.step(0.02)\n";
+    assert_eq!(fixed_text("a.py", clamped), clamped);
+    let viewed = "import numpy as np\nm, x = np.array([[2.0, 0.1], [0.1, 1.0]]), np.ones(2)\nrow = m[0]\n\
+                  for i in range(200000):\n    if i == 190000:\n        row[0] = 0.5\n    x = x - np.linalg.inv(m) @ x * 1e-6\n";
+    assert!(
+        fixed_text("a.py", viewed).contains("    x = x - np.linalg.solve(m, x)")
+            || fixed_text("a.py", viewed) == viewed
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 12,

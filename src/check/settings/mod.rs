@@ -148,9 +148,13 @@ pub fn severity(name: &str) -> Result<Severity, String> {
 }
 
 pub fn unknown(kind: &str, name: &str, known: &[&str]) -> String {
+    // Where nothing is near, a short list helps more than a guess.
+    const MOST_LISTED: usize = 14;
     let likeness = |other: &str| strsim::jaro_winkler(name, other) + f64::from(other.contains(name));
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match nearest.filter(|nearest| likeness(nearest) > 0.7 || known.len() > MOST_LISTED) {
         Some(nearest) => format!("unknown {kind} `{name}`; did you mean `{nearest}`?"),
+        None if !known.is_empty() => format!("unknown {kind} `{name}`; use one of {}", known.join(", ")),
         None => format!("unknown {kind} `{name}`"),
     }
 }

@@ -18,6 +18,7 @@ const PLACES: &[(&str, &[&str])] = &[
 
 const KEYS: &[&str] = &[
     "select",
+    "extend-select",
     "ignore",
     "exclude",
     "extend-exclude",
@@ -90,6 +91,7 @@ fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result
     let options = Arc::make_mut(&mut settings.options);
     match key {
         "select" => settings.rules = rule_list(value)?,
+        "extend-select" => settings.rules.extend(rule_list(value)?),
         "ignore" => {
             let ignored = rule_list(value)?;
             settings.rules.retain(|rule| !ignored.contains(rule));

@@ -34,6 +34,7 @@ fn report(context: &Context, step: &Step, factor: Factor) -> Draft {
     let left: Vec<String> =
         factor.left.iter().map(|(frames, left)| format!("{} at {frames} fps", percent(*left))).collect();
     let (name, dt) = (step.slot_name(factor.slot), step.dt_name());
+    let rate = context.frame_rate(step);
     let value = (factor.value * 1e6).round() / 1e6;
     Draft::new(
         context.program,
@@ -43,8 +44,9 @@ fn report(context: &Context, step: &Step, factor: Factor) -> Draft {
     .label(format!("keeps {value} each frame, however long"))
     .evidence(format!("after one second, what is left is {}", left.join(", ")))
     .help(format!(
-        "use `exp(-{} * {dt})` as the factor, which matches today's behaviour at 60 fps",
-        number(-60.0 * value.ln())
+        "use `exp(-{} * {dt})` as the factor, which matches today's behaviour at {} fps",
+        number(-rate * value.ln()),
+        number(rate)
     ))
     .measured("factor_per_frame", value)
     .plot(Plot::new("Left after one second", "frames a second", "share left").with("as written", factor.left))

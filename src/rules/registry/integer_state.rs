@@ -8,7 +8,7 @@ use crate::sim::tape::EventKind;
 use crate::step::{Footing, Step};
 
 const TOLERATED: f64 = 0.05;
-const HELP: &str = "keep the state in floats (`dtype=float`, or a float position beside the rectangle) and round only to draw";
+const HELP: &str = "keep the state in floats, and round only to show it";
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     let program = context.program;
@@ -50,7 +50,7 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     let draft = Draft::new(
         program,
         site,
-        format!("{name} is an integer, so {} of its motion is lost", percent(loss.share.min(1.0))),
+        format!("{name} is an integer, so {} of what is added to it is lost", percent(loss.share.min(1.0))),
     )
     .label("the fraction is dropped")
     .evidence(format!(

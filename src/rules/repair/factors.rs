@@ -122,7 +122,7 @@ pub fn per_second(fault: &Fault) -> Option<Vec<Candidate>> {
         None => code.added_clock().map(|(edit, dt)| (Some(edit), dt))?,
     };
     let step = fault.draft.step.as_ref().filter(|_| code.takes_literals())?;
-    let rate = if step.dt > 0.0 && clock.is_none() { 1.0 / step.dt } else { 60.0 };
+    let rate = step.frame_rate;
     let frames = format!("{dt} * {}", code.float(&number(rate)));
     let raised = |factor: Code, is_blend: bool| {
         let one = factor.float("1");

@@ -64,9 +64,28 @@ pub fn clear(fault: &Fault) -> Option<Vec<Candidate>> {
         Some(force.statement_text(&format!("{} {zeroing}", force.text())))
     };
     let kicks = kick.twins();
-    let resets = kicks.iter().copied().map(reset).collect::<Option<Vec<_>>>()?;
-    let edit = kicks.last()?.statement()?.insert_after(&resets)?;
+    let mut resets = kicks.iter().copied().map(reset).collect::<Option<Vec<_>>>()?;
+    resets.dedup();
+    let edit = last_read(kicks.last()?.statement()?, name)?.insert_after(&resets)?;
     Some(vec![Candidate::new("reset the force after it is used", vec![edit])])
+}
+
+/// The last statement, from the kick on, that uses the force. Nothing where a reset cannot follow it.
+fn last_read<'p>(kick: Code<'p>, name: &str) -> Option<Code<'p>> {
+    let block = kick.parent()?;
+    let is_later =
+        |code: &Code| code.is_place() && code.name() == name && code.span().start >= kick.span().start;
+    let uses: Vec<Code> = kick.neighbours().into_iter().filter(is_later).collect();
+    let last = uses
+        .iter()
+        .max_by_key(|code| code.span().start)?
+        .ancestors()
+        .find(|code| code.parent() == Some(block))?;
+    let leaves = |code: &Code| {
+        matches!(code.kind(), ExprKind::Return(_) | ExprKind::Break(..) | ExprKind::Continue(_))
+    };
+    let passed = |code: &Code| (kick.span().start..last.span().end).contains(&code.span().start);
+    (!block.descendants().iter().filter(|code| passed(code)).any(leaves)).then_some(last)
 }
 
 fn zeroing(force: Code) -> Option<&'static str> {

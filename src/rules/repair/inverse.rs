@@ -94,7 +94,8 @@ fn is_invariant(matrix: Code, each: Code) -> bool {
                     && up.name() != "T"
             })
     };
-    let read: Vec<&str> = parts.iter().filter(is_whole).flat_map(|code| [code.name()]).collect();
+    let mut read: Vec<&str> = parts.iter().filter(is_whole).map(|code| code.name()).collect();
+    read.extend(views(each, &read));
     let roots: Vec<&str> = parts.iter().filter(|code| code.is_variable()).map(|code| code.name()).collect();
     let changes = |code: Code| {
         let is_bare_call = code.statement() == Some(code) && is_opaque(&code);
@@ -115,6 +116,17 @@ fn is_invariant(matrix: Code, each: Code) -> bool {
     !(parts.iter().any(is_opaque)
         || each.descendants().into_iter().any(changes)
         || reaches_own_code && each.whole_module().iter().any(is_elsewhere))
+}
+
+/// The other names under which the module holds these arrays, or parts of them.
+fn views<'p>(code: Code<'p>, arrays: &[&str]) -> Vec<&'p str> {
+    let viewed = |value: Code<'p>| match value.name() {
+        "view" | "reshape" | "ravel" | "flat" | "T" => value.children().first().copied(),
+        _ => Some(value).filter(|value| value.is_place()),
+    };
+    let bindings = code.whole_module().into_iter().filter(|_| !code.is_rust()).flat_map(Code::bindings);
+    let is_view = |value| viewed(value).is_some_and(|whole| arrays.contains(&whole.name()));
+    bindings.filter(|(_, value)| is_view(*value)).map(|(place, _)| place.name()).collect()
 }
 
 fn solved(call: Code, inverse: Code) -> Option<Vec<Edit>> {

@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::edit::Binding;
 use super::{Candidate, Fault};
-use crate::ir::ExprKind;
+use crate::ir::{ExprKind, Site};
 use crate::rules::Edit;
 use crate::source::Span;
 
@@ -115,8 +115,31 @@ fn can_pass(statement: Code, last: Code) -> bool {
     let passed = statement.parent().map(Code::descendants).unwrap_or_default();
     !passed.into_iter().filter(|code| between.contains(code.span())).any(|code| {
         code.text() == stored
+            || may_read(code, statement)
             || matches!(code.kind(), ExprKind::Break(..) | ExprKind::Continue(_) | ExprKind::Return(_))
     })
+}
+
+/// Whether this calls a function of the program's that may see what the statement stores.
+fn may_read(call: Code, statement: Code) -> bool {
+    let stored = statement.target().or(statement.receiver()).map_or("", Code::name);
+    let bodies = |call: Code| {
+        let modules = call.program.module_ids().filter(|_| call.arguments().is_some());
+        let functions = modules
+            .flat_map(|id| call.program.module(id).functions.iter().map(move |function| (id, function)));
+        functions
+            .filter(|(_, function)| function.name == call.name())
+            .map(|(id, function)| Site::new(id, function.body))
+            .collect::<Vec<_>>()
+    };
+    let is_shared = |code: Code| {
+        code.name() == stored
+            && !matches!(code.kind(), ExprKind::Local { depth: 0, .. })
+            && !matches!(code.root().kind(), ExprKind::Local { depth: 0, .. } if matches!(code.kind(), ExprKind::Index(..)))
+    };
+    let is_deeper = |code: Code| code.statement() == Some(code) && !bodies(code).is_empty();
+    let mut parts = bodies(call).into_iter().flat_map(|body| Code::new(call.program, body).descendants());
+    parts.any(|code| is_shared(code) || is_deeper(code))
 }
 
 fn line_above(statement: Code) -> Option<(u32, String)> {
