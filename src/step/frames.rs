@@ -4,7 +4,7 @@ use super::map::{Map, Reg};
 use super::{Step, Timestep, discover};
 use crate::ir::Site;
 use crate::sim::tape::{Op, Tape};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 
 /// The sums that a timestep belongs in, each with whether it is the first operand that is added.
@@ -69,27 +69,26 @@ impl<'r> Step<'r> {
 
 /// The sums that add a velocity to a position, and those that add to such a velocity.
 fn sums(tape: &Tape, map: &Map) -> Option<Sums> {
-    let (mut found, mut drifts) = (Sums::default(), 0);
     let chains: Vec<Vec<Reg>> = {
         let users = map.users();
         (0..map.outputs.len()).map(|slot| chain(map, &users, slot)).collect()
     };
     let mut owners = FxHashMap::default();
     chains.iter().enumerate().for_each(|(slot, chain)| owners.extend(chain.iter().map(|&reg| (reg, slot))));
-    for (position, chain) in chains.iter().enumerate() {
-        let moved_by = |&(sum, is_first): &(Reg, bool)| {
+    let drift = |position: usize| {
+        additions(map, &chains[position]).find_map(|(sum, is_first)| {
             let added = if is_first { map.insts[sum].a } else { map.insts[sum].b };
-            owners.get(&added).copied().filter(|&velocity| velocity != position)
-        };
-        let Some((drift, velocity)) = additions(map, chain).find_map(|sum| Some((sum, moved_by(&sum)?)))
-        else {
-            continue;
-        };
-        let sums = additions(map, &chains[velocity]).chain([drift]);
-        found.extend(sums.map(|(sum, is_first)| (tape.node(map.insts[sum].node).site, is_first)));
-        drifts += 1;
-    }
-    (drifts >= 2).then_some(found)
+            let velocity = owners.get(&added).copied().filter(|&velocity| velocity != position)?;
+            Some((position, (sum, is_first), velocity))
+        })
+    };
+    let mut drifts: Vec<_> = (0..chains.len()).filter_map(drift).collect();
+    // What a velocity adds up is a force, and no velocity, even where it is carried on.
+    let velocities: FxHashSet<usize> = drifts.iter().map(|&(_, _, velocity)| velocity).collect();
+    drifts.retain(|(position, _, _)| !velocities.contains(position));
+    let sums = drifts.iter().flat_map(|&(_, sum, velocity)| additions(map, &chains[velocity]).chain([sum]));
+    (drifts.len() >= 2)
+        .then(|| sums.map(|(sum, is_first)| (tape.node(map.insts[sum].node).site, is_first)).collect())
 }
 
 /// The values that a slot takes on its way through the pass: sums, and products with constants.
