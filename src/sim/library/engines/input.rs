@@ -8,6 +8,9 @@ use crate::sim::value::Value;
 /// Keys whose effects do not cancel out, and that end no game.
 const HELD: &str = "W D Up Right Space KeyW KeyD ArrowUp ArrowRight";
 
+/// Where the player clicks in the first frames. A sandbox has no bodies until then, and a force needs two.
+const CLICKS: [[f64; 2]; 2] = [[310.0, 230.0], [420.0, 275.0]];
+
 /// Asks about a key that is held, if at all, where `is_held`.
 pub fn read(m: &mut Machine, is_held: bool) -> Value {
     m.tape.event(EventKind::InputRead);
@@ -25,13 +28,15 @@ pub fn is_held(key: &Value) -> bool {
     is_one_of("KeyCode.", HELD) || is_one_of("MouseButton.", "Middle Right")
 }
 
-pub fn pointer(m: &mut Machine) -> [Num; 2] {
-    pointer_at(m, [310.0, 230.0])
+/// Whether the player clicks in this frame, counted from zero.
+pub fn clicks(m: &mut Machine, frame: usize) -> bool {
+    frame < CLICKS.len() && matches!(read(m, true), Value::Bool(true))
 }
 
-pub fn pointer_at(m: &mut Machine, place: [f64; 2]) -> [Num; 2] {
+/// Where the mouse is in this frame. It stays where it last clicked.
+pub fn pointer(m: &mut Machine, frame: usize) -> [Num; 2] {
     m.tape.event(EventKind::InputRead);
-    place.map(|at| m.tape.assumed(at, "the mouse position"))
+    CLICKS[frame.min(CLICKS.len() - 1)].map(|at| m.tape.assumed(at, "the mouse position"))
 }
 
 /// How far the mouse moved in this frame. It rests, as the keys do, unless the run says otherwise.

@@ -30,12 +30,16 @@ pub fn constant(path: &str) -> Option<Value> {
     is_among(last_part(path), COLOURS).then(|| inert(path))
 }
 
-/// The size of the window, which the player can change.
 #[derive(Default)]
-struct Screen(std::cell::OnceCell<[Num; 2]>);
+struct Screen {
+    /// The player can change it.
+    size: std::cell::OnceCell<[Num; 2]>,
+    frames: std::cell::Cell<usize>,
+}
 
 pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
     let single = |m: &mut Machine, number| Value::Float(m.tape.convert(number, Width::F32));
+    let frame = m.shared::<Screen>().frames.get();
     Ok(Some(match last_part(path) {
         "get_frame_time" => {
             let seconds = FrameClock::frame(m, None);
@@ -49,21 +53,28 @@ pub fn call(m: &mut Machine, path: &str, args: &Args) -> Answer {
         }
         "next_frame" => {
             FrameClock::end_frame(m, None);
+            m.shared::<Screen>().frames.set(frame + 1);
             Value::Unit
         }
         name @ ("screen_width" | "screen_height") => {
             let screen = m.shared::<Screen>();
-            let size =
-                screen.0.get_or_init(|| [800.0, 600.0].map(|side| m.tape.assumed(side, "the window size")));
+            let size = screen
+                .size
+                .get_or_init(|| [800.0, 600.0].map(|side| m.tape.assumed(side, "the window size")));
             single(m, size[usize::from(name == "screen_height")])
         }
         "is_key_down" | "is_mouse_button_down" => {
             let key = m.deref(argument(args, 0)?)?;
             input::read(m, input::is_held(&key))
         }
+        "is_mouse_button_pressed" | "is_mouse_button_released" => {
+            let is_left =
+                m.deref(argument(args, 0)?)?.library_path().is_some_and(|path| path.ends_with(".Left"));
+            Value::Bool(is_left && input::clicks(m, frame))
+        }
         name if name.starts_with("is_") => input::read(m, false),
         "get_last_key_pressed" | "get_char_pressed" => m.option(None),
-        "mouse_position" => Value::tuple(input::pointer(m).map(|at| single(m, at)).into()),
+        "mouse_position" => Value::tuple(input::pointer(m, frame).map(|at| single(m, at)).into()),
         "mouse_delta_position" => {
             let delta = input::motion(m);
             crate::sim::library::vectors::vector(m, "glam.Vec2", &delta)

@@ -3,12 +3,9 @@
 use super::super::input;
 use super::constant;
 use crate::sim::Machine;
-use crate::sim::tape::{EventKind, Num};
+use crate::sim::tape::Num;
 use crate::sim::value::Value;
 use std::cell::{Cell, OnceCell};
-
-/// Where the player clicks in the first frames. A sandbox has no bodies until then, and a force needs two.
-const CLICKS: [[f64; 2]; 2] = [[310.0, 230.0], [420.0, 275.0]];
 
 #[derive(Default)]
 struct Queue {
@@ -22,13 +19,10 @@ pub fn pending(m: &mut Machine) -> Vec<Value> {
     let queue = m.shared::<Queue>();
     let frame = queue.frames.replace(queue.frames.get() + 1);
     let mut events = Vec::new();
-    if *queue.wants_clicks.get_or_init(|| mentions(m, &["MOUSEBUTTON"])) && frame < CLICKS.len() {
-        m.tape.event(EventKind::InputRead);
-        if m.options.keys_pressed {
-            for kind in ["MOUSEBUTTONDOWN", "MOUSEBUTTONUP"] {
-                events.push(event(m, kind, vec![("button", Value::int(1))]));
-            }
-        }
+    if *queue.wants_clicks.get_or_init(|| mentions(m, &["MOUSEBUTTON"])) && input::clicks(m, frame) {
+        events.extend(
+            ["MOUSEBUTTONDOWN", "MOUSEBUTTONUP"].map(|kind| event(m, kind, vec![("button", Value::int(1))])),
+        );
     }
     if *queue.wants_motion.get_or_init(|| mentions(m, &["MOUSEMOTION", ".rel"])) {
         let fields =
@@ -44,7 +38,7 @@ pub fn pending(m: &mut Machine) -> Vec<Value> {
 pub fn pointer(m: &mut Machine) -> Value {
     let queue = m.shared::<Queue>();
     let clicks = if queue.wants_clicks.get() == Some(&true) { queue.frames.get() } else { 0 };
-    pair(input::pointer_at(m, CLICKS[clicks.clamp(1, CLICKS.len()) - 1]))
+    pair(input::pointer(m, clicks.saturating_sub(1)))
 }
 
 fn mentions(m: &Machine, words: &[&str]) -> bool {
