@@ -100,6 +100,17 @@ impl ExprKind {
             }
         }
     }
+
+    /// The name of a local or global variable.
+    pub fn variable(&self) -> Option<super::Sym> {
+        if let Self::Local { name, .. } | Self::Global(name) = self { Some(*name) } else { None }
+    }
+
+    /// Whether it is a comparison that starts with `<`, `<=`, `>` or `>=`.
+    pub fn orders(&self) -> bool {
+        use super::CompareOp::{Ge, Gt, Le, Lt};
+        matches!(self, Self::Compare(_, links) if matches!(links[..], [(Lt | Le | Gt | Ge, _), ..]))
+    }
 }
 
 impl Pattern {

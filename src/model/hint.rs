@@ -23,21 +23,52 @@ pub enum Hint {
 
 impl Hint {
     pub fn fits(self, name: &str) -> bool {
-        const PATTERNS: [&str; 8] = [
-            r"^_?((frame|sim|fixed|physics|phys|sub|step)_?)?(dt|δt|deltat|delta_t|d_t)(_?(s|sec|secs|seconds|sub))?$|time_?step|^t_?step$|^delta(_?(time|secs|seconds))?$|^time_?delta$|^frame_?time$|^elapsed(_?(time|secs|seconds))?$",
-            r"^(h|tau|τ|tick|step|step_?size|period|sample_?period|interval|secs|seconds)$",
-            r"^(lr|eta|η)$|learn",
-            r"^m_?[\dab]?$|mass|^kg$",
-            r"speed|thrust|magnitude|^(move_|max_)?vel(ocity)?$",
-            r"gain|smooth|lerp|eas(e|ing)|follow|stiff|spring|damp|rate|factor|blend|zoom|camera|^k_?p?$",
-            r"(^|_)(dir|direction|unit|normal|heading)(_?[xyz])?$",
-            r"force|pull|push|accel|impulse|tension|newton",
-        ];
-        static COMPILED: [OnceLock<Option<Regex>>; PATTERNS.len()] =
-            [const { OnceLock::new() }; PATTERNS.len()];
-        let pattern = COMPILED[self as usize].get_or_init(|| Regex::new(PATTERNS[self as usize]).ok());
+        const LAST: usize = Hint::Force as usize;
+        static COMPILED: [OnceLock<Option<Regex>>; LAST + 1] = [const { OnceLock::new() }; LAST + 1];
+        let pattern = COMPILED[self as usize].get_or_init(|| Regex::new(self.pattern()).ok());
         let name = name.to_lowercase();
         let is_count = ["n_", "nb_", "num_", "number_"].iter().any(|prefix| name.starts_with(prefix));
         !is_count && pattern.as_ref().is_some_and(|pattern| pattern.is_match(&name))
+    }
+
+    fn pattern(self) -> &'static str {
+        match self {
+            Self::Timestep => {
+                r"^_?((frame|sim|fixed|physics|phys|sub|step)_?)?(dt|δt|deltat|delta_t|d_t)(_?(s|sec|secs|seconds|sub))?$|time_?step|^t_?step$|^delta(_?(time|secs|seconds))?$|^time_?delta$|^frame_?time$|^elapsed(_?(time|secs|seconds))?$"
+            }
+            Self::MaybeTimestep => {
+                r"^(h|tau|τ|tick|step|step_?size|period|sample_?period|interval|secs|seconds)$"
+            }
+            Self::LearningRate => r"^(lr|eta|η)$|learn",
+            Self::Mass => r"^m_?[\dab]?$|mass|^kg$",
+            Self::Magnitude => r"speed|thrust|magnitude|^(move_|max_)?vel(ocity)?$",
+            Self::Gain => {
+                r"gain|smooth|lerp|eas(e|ing)|follow|stiff|spring|damp|rate|factor|blend|zoom|camera|^k_?p?$"
+            }
+            Self::Direction => r"(^|_)(dir|direction|unit|normal|heading)(_?[xyz])?$",
+            Self::Force => r"force|pull|push|accel|impulse|tension|newton",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Hint::*;
+
+    #[test]
+    fn each_hint_fits_its_names_and_no_counts() {
+        let examples = [
+            (Timestep, "DT"),
+            (MaybeTimestep, "h"),
+            (LearningRate, "lr"),
+            (Mass, "total_mass"),
+            (Magnitude, "speed"),
+            (Gain, "kp"),
+            (Direction, "wind_dir"),
+            (Force, "pull"),
+        ];
+        for (hint, name) in examples {
+            assert!(hint.fits(name) && !hint.fits(&format!("n_{name}")) && !hint.fits("colour"), "{name}");
+        }
     }
 }

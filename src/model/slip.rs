@@ -256,7 +256,9 @@ impl<'m> Siblings<'m> {
     fn is_written(&self, leaf: &Leaf) -> bool {
         let last = super::place(self.module, whole_place(self.module, leaf.at))
             .and_then(|place| place.last().copied());
-        let names = |other: &Leaf| matches!(other.token, Token::Name(name) | Token::Field(name) if Some(name) == last);
+        let names = |other: &Leaf| {
+            last.is_some_and(|name| [Token::Name(name), Token::Field(name)].contains(&other.token))
+        };
         self.groups
             .iter()
             .flatten()
@@ -269,7 +271,10 @@ impl<'m> Siblings<'m> {
         let sets = |line: &&Line| {
             let is_plain = holder(self.module, line.value)
                 .is_some_and(|id| matches!(self.module.kind(id), ExprKind::Assign { .. }));
-            matches!(line.leaves[..], [first, second, ..] if first.token == token && first.is_target && !second.is_target)
+            let [first, second, ..] = line.leaves[..] else { return false };
+            first.token == token
+                && first.is_target
+                && !second.is_target
                 && is_plain
                 && line.leaves[1..].iter().all(|leaf| leaf.token != token)
         };

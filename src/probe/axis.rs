@@ -99,7 +99,7 @@ fn repaired(program: &Program, id: ModuleId, slip: &Slip) -> Option<Program> {
 
 /// The variable of that name as the function last wrote it before `at`, else as it first does.
 fn variable(module: &Module, at: ExprId, wanted: Token) -> Option<ExprKind> {
-    let is_it = |id: &&ExprId| matches!(module.kind(**id), ExprKind::Local { name, .. } | ExprKind::Global(name) if Token::Name(*name) == wanted);
+    let is_it = |id: &&ExprId| module.kind(**id).variable().map(Token::Name) == Some(wanted);
     let body = module.descendants(module.ancestors(at).last()?);
     let (before, after) = body.split_at(body.iter().position(|&id| id == at)?);
     before.iter().rev().chain(after).find(is_it).map(|&id| module.kind(id).clone())

@@ -1,6 +1,7 @@
 //! Factors that are applied once a frame, however long the frame is.
 
 use super::Curve;
+use crate::ir::ExprKind;
 use crate::sim::tape::{LoopKind, Op, Origin};
 use crate::step::map::Reg;
 use crate::step::numeric::{close, jittered};
@@ -28,7 +29,12 @@ pub fn is_per_frame(step: &Step) -> bool {
     let paces = |&guard: &Reg| {
         let site = step.tape.node(map.insts[guard].node).site;
         let module = step.program.module(site.module());
-        let in_inner_loop = |id| matches!(module.kind(id), crate::ir::ExprKind::While { condition: Some(condition), .. } if site.with(id) != step.run.site && module.expr(*condition).span.contains(step.program.span(site)));
+        let in_inner_loop = |id| match module.kind(id) {
+            ExprKind::While { condition: Some(condition), .. } if site.with(id) != step.run.site => {
+                module.expr(*condition).span.contains(step.program.span(site))
+            }
+            _ => false,
+        };
         let sources = map.upstream([guard]);
         is_measured(&guard)
             && module.ancestors(site.expr()).any(in_inner_loop)

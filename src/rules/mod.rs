@@ -5,6 +5,7 @@ pub mod catalogue;
 mod draft;
 mod finding;
 mod locate;
+mod precedence;
 mod registry;
 mod repair;
 mod suspects;

@@ -155,17 +155,17 @@ impl Step<'_> {
     fn has_no_end(&self, site: Site) -> bool {
         let ExprKind::While { condition, body, .. } = self.program.kind(site) else { return false };
         let module = self.program.module(site.module());
-        let orders = |id| {
-            use crate::ir::CompareOp::{Ge, Gt, Le, Lt};
-            module.descendants(id).into_iter().any(|id| matches!(module.kind(id), ExprKind::Compare(_, links) if matches!(links[..], [(Lt | Le | Gt | Ge, _), ..])))
-        };
+        let orders = |id| module.descendants(id).into_iter().any(|id| module.kind(id).orders());
         let leaves = |id| {
             module
                 .descendants(id)
                 .into_iter()
                 .any(|id| matches!(module.kind(id), ExprKind::Break(..) | ExprKind::Return(_)))
         };
-        let ends = |id| matches!(module.kind(id), ExprKind::If { condition, then, .. } if orders(*condition) && leaves(*then));
+        let ends = |id| match *module.kind(id) {
+            ExprKind::If { condition, then, .. } => orders(condition) && leaves(then),
+            _ => false,
+        };
         !condition.is_some_and(orders) && !module.descendants(*body).into_iter().any(ends)
     }
 

@@ -5,7 +5,7 @@ mod definition;
 mod expression;
 mod nesting;
 mod pattern;
-mod repair;
+mod recovery;
 mod scope;
 mod statement;
 #[cfg(test)]
@@ -14,14 +14,14 @@ mod tests;
 use super::{Lowered, SyntaxError};
 use crate::ir::{ExprId, ExprKind, Module, Site};
 use crate::source::{SourceFile, Span};
-use repair::Repairs;
+use recovery::Repairs;
 use ruff_python_parser::Mode;
 use ruff_text_size::{Ranged, TextRange, TextSize};
 use scope::Scopes;
 use std::sync::Arc;
 
-fn read(source: &SourceFile) -> repair::Reading {
-    repair::read(&source.text, if source.is_notebook() { Mode::Ipython } else { Mode::Module })
+fn read(source: &SourceFile) -> recovery::Reading {
+    recovery::read(&source.text, if source.is_notebook() { Mode::Ipython } else { Mode::Module })
 }
 
 pub fn syntax_errors(source: &SourceFile) -> Vec<SyntaxError> {
@@ -29,7 +29,7 @@ pub fn syntax_errors(source: &SourceFile) -> Vec<SyntaxError> {
 }
 
 pub fn lower(source: Arc<SourceFile>) -> Lowered {
-    let repair::Reading { statements, repairs, errors } = read(&source);
+    let recovery::Reading { statements, repairs, errors } = read(&source);
     let whole = Span::new(0, source.text.len() as u32);
     let module = Module::new(Arc::clone(&source));
     let mut lowerer = Lowerer { module, errors, repairs, scopes: Scopes::default(), depth: 0 };

@@ -1,6 +1,7 @@
 //! Rust syntax to IR.
 
 mod control;
+mod expand;
 mod expr;
 mod function;
 mod infer;
@@ -9,7 +10,6 @@ mod macros;
 mod names;
 mod parse;
 mod pattern;
-mod rules;
 #[cfg(test)]
 mod tests;
 mod ty;

@@ -39,7 +39,7 @@ fn parse_file(text: &str, affordable: usize, expands: bool) -> Option<Parsed> {
     };
     if expands {
         let start = Parsed { offset: parsed.offset, ..Parsed::default() };
-        let expanded = parse_tokens(super::rules::expand(tokens.clone()), start, affordable)?;
+        let expanded = parse_tokens(super::expand::expand(tokens.clone()), start, affordable)?;
         // An error may be the expansion's fault, and is to be reported as it was written.
         if expanded.errors.is_empty() {
             return Some(expanded);

@@ -9,7 +9,7 @@ use crate::rules::Edit;
 const TITLE: &str = "normalise the direction";
 
 pub fn normalise(fault: &Fault) -> Option<Vec<Candidate>> {
-    let (product, offset) = (fault.code, fault.clue(1)?);
+    let (product, offset) = (fault.code, fault.clue()?);
     let excess = fault.measured("distance_exponent")? - fault.measured("intended_exponent")?;
     let names = names_of(offset).filter(|_| product.takes_literals())?;
     let known = known_length(product, &names);
@@ -134,7 +134,8 @@ fn called(code: Code, method: &str) -> Edit {
 /// Whether it is `q[i]`, where `i` counts the nearest loop.
 fn is_loop_item(item: Code) -> bool {
     let counters = item.ancestors().find(|code| code.is_loop()).map(Code::stores).unwrap_or_default();
-    matches!(item.kind(), ExprKind::Index(_, index) if counters.iter().any(|counter| counter.text() == item.at(*index).text()))
+    let ExprKind::Index(_, index) = *item.kind() else { return false };
+    counters.iter().any(|counter| counter.text() == item.at(index).text())
 }
 
 fn by_components(parts: &[Code], last: Code) -> Option<Edit> {

@@ -8,7 +8,7 @@ use crate::rules::Edit;
 use crate::rules::wording::number;
 
 pub fn taylor_half(fault: &Fault) -> Option<Vec<Candidate>> {
-    let term = match fault.clue(1).filter(|&term| term != fault.code) {
+    let term = match fault.clue().filter(|&term| term != fault.code) {
         Some(term) => term,
         None => term_of_degree(fault, fault.code.increments(), 2.0)?,
     };
@@ -82,7 +82,7 @@ pub fn timestep_power(fault: &Fault) -> Option<Vec<Candidate>> {
         "take a timestep out of the term"
     };
     let rescaled = |term| rescaled(fault, term, expected - power);
-    if let Some(term) = fault.clue(1) {
+    if let Some(term) = fault.clue() {
         return Some(Candidate::on_each_axis(title, term, |term| Some(vec![rescaled(term)?])));
     }
     let wrong =

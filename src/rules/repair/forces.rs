@@ -55,7 +55,7 @@ fn negated_first(sum: Code) -> Option<Edit> {
 
 /// Zeroes the accumulator once the velocity has taken it up.
 pub fn clear(fault: &Fault) -> Option<Vec<Candidate>> {
-    let (name, kick) = (fault.code.statement()?.target()?.name(), fault.clue(1)?);
+    let (name, kick) = (fault.code.statement()?.target()?.name(), fault.clue()?);
     let index = kick.descendants().iter().position(|code| code.is_place() && code.name() == name)?;
     let reset = |kick: Code| {
         let (force, velocity) = (*kick.descendants().get(index)?, kick.statement()?.target()?);

@@ -17,7 +17,7 @@ use super::draft::Draft;
 use super::{Edit, Fix, Options, Verdict};
 use crate::ir::{ModuleId, Program};
 use code::Code;
-use proof::Baseline;
+use proof::Original;
 
 /// Each proof analyses the program again, so there are few for a finding and for a program.
 const MOST_FOR_A_FINDING: usize = 4;
@@ -58,8 +58,9 @@ struct Fault<'p> {
 }
 
 impl<'p> Fault<'p> {
-    fn clue(&self, index: usize) -> Option<Code<'p>> {
-        self.draft.clues.get(index).map(|&site| Code::new(self.code.program, site))
+    /// The other expression that the rule points to: the kick beside a drift, the offset in a product.
+    fn clue(&self) -> Option<Code<'p>> {
+        self.draft.clues.get(1).map(|&site| Code::new(self.code.program, site))
     }
 
     fn measured(&self, key: &str) -> Option<f64> {
@@ -104,7 +105,7 @@ pub(super) fn attach(
     drafts: &mut [Draft],
     obstacles: &[String],
 ) {
-    let baseline = Baseline { program, focus, options, drafts, obstacles };
+    let original = Original { program, focus, options, drafts, obstacles };
     let (mut proofs, mut proven) = (0..MOST_FOR_A_PROGRAM, Vec::new());
     for (index, draft) in drafts.iter().enumerate() {
         let is_wanted =
@@ -113,7 +114,7 @@ pub(super) fn attach(
         let fault = Fault { draft, code: Code::new(program, site) };
         let mut candidates = fault.candidates().into_iter().take(MOST_FOR_A_FINDING).zip(&mut proofs);
         proven.extend(candidates.find_map(|(candidate, _)| {
-            baseline.prove(draft, &candidate.edits).map(|effect| (index, candidate, effect))
+            original.prove(draft, &candidate.edits).map(|effect| (index, candidate, effect))
         }));
     }
     drafts.iter_mut().for_each(|draft| draft.finding.fix = None);

@@ -8,7 +8,7 @@ use crate::rules::Edit;
 use crate::source::Span;
 
 pub fn semi_implicit<'p>(fault: &Fault<'p>) -> Option<Vec<Candidate>> {
-    let (drift, kick) = (fault.code, fault.clue(1)?);
+    let (drift, kick) = (fault.code, fault.clue()?);
     let (drifts, kicks) = (drift.twins(), kicks(kick, drift.twins().len()));
     let edits =
         if drift.function()?.body != kick.function()?.body || drift.site.module() != kick.site.module() {
@@ -134,8 +134,10 @@ fn may_read(call: Code, statement: Code) -> bool {
     };
     let is_shared = |code: Code| {
         code.name() == stored
-            && !matches!(code.kind(), ExprKind::Local { depth: 0, .. })
-            && !matches!(code.root().kind(), ExprKind::Local { depth: 0, .. } if matches!(code.kind(), ExprKind::Index(..)))
+            && matches!(
+                code.kind(),
+                ExprKind::Attr(..) | ExprKind::Global(_) | ExprKind::Local { depth: 1.., .. }
+            )
     };
     let is_deeper = |code: Code| code.statement() == Some(code) && !bodies(code).is_empty();
     let mut parts = bodies(call).into_iter().flat_map(|body| Code::new(call.program, body).descendants());

@@ -16,7 +16,7 @@ const SILENT_WHEN_SOUND: [&str; 4] =
     ["matrix-inversion-loop", "zero-length-normalize", "state-aliasing", "axis-slip"];
 
 /// The program as written, and what was found in it.
-pub struct Baseline<'p> {
+pub struct Original<'p> {
     pub program: &'p Program,
     pub focus: &'p [ModuleId],
     pub options: &'p Options,
@@ -24,7 +24,7 @@ pub struct Baseline<'p> {
     pub obstacles: &'p [String],
 }
 
-impl Baseline<'_> {
+impl Original<'_> {
     /// What the edits achieve, if the same code still runs, without the fault and with no new one.
     pub fn prove(&self, fault: &Draft, edits: &[Edit]) -> Option<Effect> {
         let edited = edited(self.program, edits)?;

@@ -5,8 +5,8 @@ mod inversion;
 mod motion;
 
 use super::Options;
-use super::analysis::severity;
 use super::draft::Draft;
+use super::precedence::severity;
 use super::registry::RULES;
 use crate::ir::{ExprId, ModuleId, Program, Site};
 use crate::model::flow::Flow;

@@ -1,7 +1,7 @@
 //! What the updates of a position and its velocity suggest.
 
 use super::Reading;
-use crate::ir::{CompareOp, ExprId, ExprKind, Module, Sym, Width};
+use crate::ir::{ExprId, ExprKind, Module, Sym, Width};
 use crate::model::Hint;
 use crate::model::flow::{Motion, assignments, constant, definitions, places};
 use crate::model::mirror::{factors, terms};
@@ -143,10 +143,7 @@ fn literal_timestep(reading: &Reading, Motion { drift, kick, timestep }: &Motion
 fn undamped_contact(reading: &Reading, motion: &Motion) -> Option<Draft> {
     let (flow, module) = (&reading.flow, reading.flow.module);
     let is_penalty = |store: &&crate::model::flow::Store| {
-        let orders = |id: ExprId| {
-            use CompareOp::{Ge, Gt, Le, Lt};
-            matches!(module.kind(module.peel(id)), ExprKind::Compare(_, links) if matches!(links[..], [(Lt | Le | Gt | Ge, _)]))
-        };
+        let orders = |id: ExprId| module.kind(module.peel(id)).orders();
         let tested = module.ancestors(store.statement).find_map(|id| match *module.kind(id) {
             ExprKind::If { condition, .. } if orders(condition) => Some(places(module, condition)),
             _ => None,
@@ -210,7 +207,13 @@ fn unbounded(reading: &Reading, motion @ Motion { drift, kick, .. }: &Motion) ->
     let velocity =
         *kick.target.iter().rfind(|name| name.len() > 1 && **name != "self").or(kick.target.last())?;
     let called = |id: ExprId, words: &[&str]| {
-        callee_name(module, id).is_some_and(|name| words.iter().any(|word| name.contains(word)))
+        callee_name(module, id).is_some_and(|name| {
+            words.iter().any(|word| {
+                name.starts_with(word)
+                    || name.contains(&format!("_{word}"))
+                    || word.len() > 3 && name.contains(word)
+            })
+        })
     };
     let limits = |id: ExprId| {
         let rewrites = |&(target, value): &(ExprId, ExprId)| {

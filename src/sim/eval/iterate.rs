@@ -101,6 +101,10 @@ pub(super) fn generated(items: List, is_capped: bool) -> Value {
     Value::native(Cursor::new(if is_capped { Source::Capped(items) } else { Source::Items(items) }))
 }
 
+fn has_library_base(value: &Value) -> bool {
+    matches!(value, Value::Object(object) if !object.class.library_bases().is_empty())
+}
+
 pub(super) fn count_between(start: i64, end: i64, step: i64) -> Outcome<usize> {
     if step == 0 {
         return Err(Stop::raised("ValueError", "the step of a range is zero"));
@@ -286,8 +290,7 @@ impl Machine<'_> {
             _ if self.as_unknown(&value).is_some() => Some(super::unknown::LENGTH),
             _ => match self.overload(&value, [sym!("__len__"), sym!("len")], &[]).transpose()? {
                 Some(length) => usize::try_from(self.int(&length)?).ok(),
-                None if matches!(&value, Value::Object(object) if !self.typed && !object.class.library_bases().is_empty()) =>
-                {
+                None if !self.typed && has_library_base(&value) => {
                     let length = self.call_method(&value, sym!("__len__"), Args::default())?;
                     usize::try_from(self.int(&length)?).ok()
                 }

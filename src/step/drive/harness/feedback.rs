@@ -88,7 +88,8 @@ impl Feedback {
 
 /// The payload of `Some` or `Ok`, or else the value itself.
 pub fn unwrapped(m: &mut Machine, value: &Value) -> Value {
-    let is_wrapper = matches!(value, Value::Object(object) if object.class.definition.is_none() && object.variant.is_some());
+    let Value::Object(object) = value else { return value.clone() };
+    let is_wrapper = object.class.definition.is_none() && object.variant.is_some();
     is_wrapper.then(|| m.payload(value).ok().flatten()).flatten().unwrap_or_else(|| value.clone())
 }
 

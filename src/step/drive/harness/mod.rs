@@ -8,6 +8,7 @@ mod generics;
 mod inputs;
 mod numbers;
 mod schedule;
+mod sizes;
 mod slice;
 mod timestep;
 mod typed;

@@ -3,7 +3,8 @@
 use super::Style;
 use super::generics::scope;
 use super::inputs::Inputs;
-use super::usage::{self, Count};
+use super::sizes::{self, Count};
+use super::usage;
 use crate::ir::{ClassId, Field, IntType, ModuleId, Param, Sym, Type, Width};
 use crate::model::RoutineId;
 use crate::sim::library::{Fill, LIBRARIES};
@@ -41,11 +42,11 @@ impl<'p> Inputs<'_, 'p> {
         let written = if index == 0 && self.has_receiver(id) { &own } else { &function.params[index].ty };
         let ty = m.resolve(id.module, scope.as_deref(), written);
         let count =
-            usage::count(m.program.module(id.module), Some(function.body), function.params[index].name);
+            sizes::count(m.program.module(id.module), Some(function.body), function.params[index].name);
         let has_collection = function.params.iter().any(|param| item_type(&param.ty).is_some());
         let module = m.program.module(id.module);
-        let is_index = |param: &Param| usage::is_index(module, function.body, param.name);
-        let is_grid = usage::grid_axes(module, function).is_some();
+        let is_index = |param: &Param| sizes::is_index(module, function.body, param.name);
+        let is_grid = sizes::grid_axes(module, function).is_some();
         match (&ty, count) {
             (&Type::Int(ty), None) if is_index(&function.params[index]) => {
                 let rank = function.params[..index].iter().filter(|param| is_index(param)).count();
@@ -124,7 +125,7 @@ impl<'p> Inputs<'_, 'p> {
 
     fn invent_integer(&mut self, m: &mut Machine, ty: IntType, want: &Want) -> Value {
         let field = want.name.rsplit('.').next().unwrap_or_default();
-        let value = match usage::count(m.program.module(want.module), None, field.into()) {
+        let value = match sizes::count(m.program.module(want.module), None, field.into()) {
             // In an item, an integer tends to be the index of another item.
             None if want.in_collection => {
                 self.indices += 1;

@@ -3,8 +3,9 @@
 use super::Style;
 use super::generics::last_name;
 use super::inputs::Inputs;
+use super::sizes::{self, Count};
 use super::typed::{SIZE, STEPS, integer};
-use super::usage::{self, Count};
+use super::usage;
 use crate::ir::{ExprKind, IntType, ModuleId, ParamKind, Sym, Type};
 use crate::model::RoutineId;
 use crate::sim::value::{Args, Callable, ClassObject, Doubt, Value};
@@ -26,11 +27,11 @@ impl<'p> Inputs<'_, 'p> {
         let param = &function.params[index];
         // A span of time is likely to end after it starts.
         m.suggested.push((name.to_owned(), 0.61 + 0.23 * index as f64));
-        Ok(match (usage::count(module, Some(function.body), param.name), &param.ty) {
+        Ok(match (sizes::count(module, Some(function.body), param.name), &param.ty) {
             _ if matches!(param.kind, ParamKind::Rest | ParamKind::NamedRest) => Value::tuple(Vec::new()),
             (Some(Count::Steps), _) => integer(m, STEPS, IntType::default(), name),
             (Some(Count::Items), _) | (_, Type::Int(_)) => integer(m, SIZE, IntType::default(), name),
-            _ if let Some(axes) = usage::stencil_axes(module, function.body, param.name)
+            _ if let Some(axes) = sizes::stencil_axes(module, function.body, param.name)
                 && let Some(grid) = self.numpy_grid(m, axes, name) =>
             {
                 grid

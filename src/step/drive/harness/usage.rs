@@ -3,7 +3,7 @@
 use crate::ir::{
     BinaryOp, CompareOp, Expr, ExprId, ExprKind, Function, Module, ParamKind, Pattern, Program, Sym, Type,
 };
-use crate::model::{Model, RoutineId, callee_name, place, walk};
+use crate::model::{Model, RoutineId, place, walk};
 
 fn code(program: &Program, id: RoutineId) -> (&Module, &Function) {
     let module = program.module(id.module);
@@ -12,14 +12,6 @@ fn code(program: &Program, id: RoutineId) -> (&Module, &Function) {
 
 fn is_variable(module: &Module, id: ExprId, wanted: Sym) -> bool {
     matches!(module.kind(module.peel(id)), ExprKind::Local { name, .. } if *name == wanted)
-}
-
-fn mentions(module: &Module, root: ExprId, wanted: Sym) -> bool {
-    module.descendants(root).into_iter().any(|id| mentions_itself(module, id, wanted))
-}
-
-fn mentions_itself(module: &Module, id: ExprId, wanted: Sym) -> bool {
-    matches!(module.kind(id), ExprKind::Local { name, .. } | ExprKind::Global(name) | ExprKind::Attr(_, name) if *name == wanted)
 }
 
 /// Whether an expression calls one of the function's parameters.
@@ -38,7 +30,10 @@ pub fn is_called(program: &Program, id: RoutineId, name: Sym) -> bool {
 /// Whether a routine works on whatever equation it is given: a function, or a generic system.
 pub fn takes_callback(model: &Model, id: RoutineId) -> bool {
     let (module, function) = code(model.program, id);
-    let is_trait = |ty: &Type| matches!(ty, Type::Named { path, .. } if path.last().is_some_and(|&name| is_system_trait(model, name)));
+    let is_trait = |ty: &Type| match ty {
+        Type::Named { path, .. } => path.last().is_some_and(|&name| is_system_trait(model, name)),
+        _ => false,
+    };
     let is_bound = |bound: &Type| matches!(bound, Type::Function { .. }) || is_trait(bound);
     function.generics.iter().any(|(_, bounds)| bounds.iter().any(is_bound))
         || module.descendants(function.body).into_iter().any(|id| calls_param(module, function, id))
@@ -93,7 +88,10 @@ pub fn is_time(program: &Program, id: RoutineId, index: usize) -> bool {
         |id: &ExprId| matches!(module.kind(*id), ExprKind::Local { name, .. } if *name == param.name);
     // Lowering settles a parameter's width by assigning it to itself.
     let is_settling = |id: &ExprId| {
-        let settles = |id| matches!(module.kind(id), ExprKind::Assign { value, .. } if is_variable(module, *value, param.name));
+        let settles = |id| match module.kind(id) {
+            ExprKind::Assign { value, .. } => is_variable(module, *value, param.name),
+            _ => false,
+        };
         module.ancestors(*id).take(4).any(settles)
     };
     let uses: Vec<_> =
@@ -138,62 +136,6 @@ pub fn is_sweep(module: &Module, id: ExprId) -> bool {
     })
 }
 
-/// What an integer of this name counts, going by its uses in a module.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Count {
-    /// The passes of a loop that indexes nothing with them.
-    Steps,
-    /// The items of a collection.
-    Items,
-}
-
-pub fn count(module: &Module, root: Option<ExprId>, name: Sym) -> Option<Count> {
-    let all = || (0..module.exprs.len() as u32).map(ExprId).collect();
-    let counted = |id: ExprId| {
-        let ExprKind::For { target, items, body, .. } = module.kind(id) else { return None };
-        let is_range = |id| {
-            let bound = |end: ExprId| is_count_of(module, end, name);
-            match module.kind(id) {
-                ExprKind::Range { end, .. } => end.is_some_and(bound),
-                ExprKind::Call { args, .. } => {
-                    callee_name(module, id).is_some_and(|name| name.ends_with("range"))
-                        && args.iter().any(|arg| bound(arg.value()))
-                }
-                _ => false,
-            }
-        };
-        if !module.descendants(*items).into_iter().any(is_range) {
-            return None;
-        }
-        // A loop that does nothing but append builds the items.
-        let appends = |id: &ExprId| {
-            callee_name(module, module.peel(*id)).is_some_and(|name| name == "push" || name == "append")
-        };
-        let mut indexes = matches!(module.kind(*body), ExprKind::Block(all) if all.iter().filter(|id| !matches!(module.kind(**id), ExprKind::Unit)).count() == 1 && all.iter().any(appends));
-        target.each_expr(&mut |variable| {
-            let Some(variable) = place(module, variable).and_then(|place| place.first().copied()) else {
-                return;
-            };
-            let is_key =
-                |id| matches!(module.kind(id), ExprKind::Index(_, key) if mentions(module, *key, variable));
-            indexes |= module.descendants(*body).into_iter().any(is_key);
-        });
-        Some(if indexes { Count::Items } else { Count::Steps })
-    };
-    root.map_or_else(all, |root| module.descendants(root)).into_iter().filter_map(counted).max()
-}
-
-/// Whether a bound is the name itself, give or take a constant.
-fn is_count_of(module: &Module, bound: ExprId, name: Sym) -> bool {
-    match *module.kind(module.peel(bound)) {
-        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, left, _) | ExprKind::Cast(left, _) => {
-            is_count_of(module, left, name)
-        }
-        ExprKind::Local { name: found, .. } | ExprKind::Attr(_, found) => found == name,
-        _ => false,
-    }
-}
-
 /// The value of a flag of this name under which the program does more work rather than less.
 pub fn enables(program: &Program, name: Sym) -> Option<bool> {
     let vote = |module: &Module, kind: &ExprKind| {
@@ -227,53 +169,9 @@ pub fn enables(program: &Program, name: Sym) -> Option<bool> {
 /// How many assignments of a module store to a variable or attribute of this name.
 pub fn stores(module: &Module, name: Sym) -> usize {
     let is_it = |target| place(module, target).is_some_and(|place| place.last() == Some(&name));
-    let stores = |expr: &&Expr| matches!(expr.kind, ExprKind::Assign { target: Pattern::Place(target), .. } if is_it(target));
-    module.exprs.iter().filter(stores).count()
-}
-
-/// Whether a variable serves as an index just as it is.
-pub fn is_index(module: &Module, root: ExprId, name: Sym) -> bool {
-    let is_key = |id| matches!(*module.kind(id), ExprKind::Index(_, key) if is_count_of(module, key, name));
-    module.descendants(root).into_iter().any(is_key)
-}
-
-/// The number of axes of a grid of this name whose cells are read together with their neighbours.
-pub fn stencil_axes(module: &Module, root: ExprId, name: Sym) -> Option<usize> {
-    let is_whole = |id| matches!(module.kind(module.peel(id)), ExprKind::Int(..));
-    let is_shifted = |key: ExprId| match *module.kind(key) {
-        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, _, offset) => is_whole(offset),
-        ExprKind::Range { start: Some(start), end: None, .. } => is_whole(start),
+    let stores = |expr: &&Expr| match expr.kind {
+        ExprKind::Assign { target: Pattern::Place(target), .. } => is_it(target),
         _ => false,
     };
-    let all = module.descendants(root);
-    let mut axes = None;
-    for &variable in all.iter().filter(|&&id| mentions_itself(module, id, name)) {
-        let (mut cell, mut keys) = (variable, Vec::new());
-        while let Some(outer) = module.parent(cell)
-            && let ExprKind::Index(base, key) = *module.kind(outer)
-            && base == cell
-        {
-            match module.kind(module.peel(key)) {
-                ExprKind::Sequence(_, parts) => keys.extend(parts),
-                _ => keys.push(key),
-            }
-            cell = outer;
-        }
-        if keys.iter().any(|&key| module.descendants(key).into_iter().any(is_shifted)) {
-            match module.parent(cell).map(|user| module.kind(user)) {
-                // The first is a history that grows, the second a chain of objects.
-                Some(ExprKind::Assign { target: Pattern::Place(target), .. }) if *target == cell => {
-                    return None;
-                }
-                Some(ExprKind::Attr(..)) => return None,
-                _ => axes = axes.max(Some(keys.len())),
-            }
-        }
-    }
-    axes.filter(|&axes| axes <= 2)
-}
-
-/// The same for any of a function's parameters. Its other arrays are likely to be of that size.
-pub fn grid_axes(module: &Module, function: &Function) -> Option<usize> {
-    function.params.iter().filter_map(|param| stencil_axes(module, function.body, param.name)).max()
+    module.exprs.iter().filter(stores).count()
 }

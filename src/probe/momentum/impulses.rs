@@ -1,0 +1,86 @@
+//! Collisions, in which two velocities change each other at once.
+
+use super::{Imbalance, Pair, Search, mismatch};
+use crate::sim::tape::Op;
+use crate::step::Link;
+use crate::step::map::{Change, Reg};
+use crate::step::numeric::close;
+
+impl Search<'_> {
+    /// Whether the pass also turns this velocity round, as a wall does.
+    fn rebounds(&self, link: &Link) -> bool {
+        let map = self.terms.map;
+        let is_given = |reg: Reg| {
+            map.insts[reg].op.is_leaf()
+                || map.insts[reg].op == Op::Neg && map.insts[map.insts[reg].a].op.is_leaf()
+        };
+        let is_restitution =
+            |reg: Reg| !map.is_varying(reg) && is_given(reg) && (-1.0..0.0).contains(&map.recorded[reg]);
+        map.body().any(|reg| {
+            let turns = map.insts[reg].op == Op::Neg
+                || map.insts[reg].op == Op::Mul && map.operands(reg).any(is_restitution);
+            turns && map.operands(reg).any(|operand| self.terms.versions[operand] == Some(link.velocity))
+        })
+    }
+
+    pub(super) fn impulses(&self) -> Vec<Pair> {
+        let (step, map, terms) = (self.flow.step, self.terms.map, &self.terms);
+        let Some(jacobian) = map.jacobian(&terms.values, &self.flow.view.clock) else { return Vec::new() };
+        let links = || step.links.iter().filter(|link| !link.two_level);
+        let strikes = |a: &Link, b: &Link| {
+            a.velocity < b.velocity
+                && jacobian.get(a.velocity, b.velocity) > 0.02
+                && jacobian.get(b.velocity, a.velocity).abs() > 0.02
+        };
+        let separations = self.separations();
+        let is_same_axis = |a: &Link, b: &Link| {
+            let index = |link: &Link| {
+                step.links.iter().position(|other| other.position == link.position).unwrap_or(0)
+            };
+            let sides = |reg: Reg| [map.insts[reg].a, map.insts[reg].b].map(|side| self.link_at(side));
+            let wanted = [Some(index(a)), Some(index(b))];
+            separations.contains_key(&[index(a).min(index(b)), index(a).max(index(b))])
+                || (map.inputs.end..map.len()).any(|reg| {
+                    map.insts[reg].op == Op::Sub && wanted.iter().all(|side| sides(reg).contains(side))
+                })
+        };
+        let pairs =
+            links().take(60).flat_map(|a| links().filter(move |b| strikes(a, b)).map(move |b| [a, b]));
+        let judge = |links: [&Link; 2]| {
+            let seeds = [(map.input(links[0].velocity), 1.0)];
+            let measure = |changes: &[(Reg, Change)]| {
+                let [own, other] =
+                    self.response(links, &self.evaluate(&terms.point, terms.step, changes), &seeds);
+                [
+                    own - step.limit.constant(links[0].velocity, links[0].velocity).max(0.9) * links[0].gain,
+                    other,
+                ]
+            };
+            let [first, second] = measure(&[]);
+            let (ratio, actual) = (-first / second, self.true_ratio(links, &measure)?);
+            let only_pair = jacobian.rows[links[0].velocity]
+                .iter()
+                .filter(|entry| {
+                    entry.1.abs() > 1e-3 && step.links.iter().any(|link| link.velocity == entry.0)
+                })
+                .count()
+                <= 6;
+            let fits = close(actual, ratio, 0.03) || close(1.0 / actual, ratio, 0.03);
+            let imbalance = (!fits).then_some(Imbalance::WrongMass { actual });
+            (only_pair && ratio.is_finite() && self.flow.view.index != step.base.index).then(|| {
+                self.pair(
+                    links,
+                    ratio,
+                    imbalance,
+                    mismatch(ratio, actual),
+                    self.reaction(links, &[(map.input(links[0].velocity), 1.0)]),
+                )
+            })
+        };
+        pairs
+            .filter(|links| is_same_axis(links[0], links[1]) && !links.iter().any(|link| self.rebounds(link)))
+            .take(3)
+            .filter_map(judge)
+            .collect()
+    }
+}

@@ -1,0 +1,125 @@
+//! Which of a program's numbers are the masses of two bodies.
+
+use super::Search;
+use crate::model::Hint;
+use crate::sim::tape::{Binding, NodeId};
+use crate::step::Link;
+use crate::step::map::{Change, Reg};
+use crate::step::numeric::close;
+use rustc_hash::FxHashSet;
+
+/// The two bodies' responses, with some of the pass's numbers changed.
+type Response<'a> = &'a dyn Fn(&[(Reg, Change)]) -> [f64; 2];
+
+impl Search<'_> {
+    /// The objects that hold a link's starting position or velocity.
+    fn owners(&self, link: &Link) -> FxHashSet<u32> {
+        let step = self.flow.step;
+        let starts =
+            step.history().first().into_iter().flat_map(|row| [row[link.position], row[link.velocity]]);
+        let holders = |node: NodeId| {
+            step.names
+                .bindings(node)
+                .iter()
+                .map(|binding| binding.owner)
+                .filter(|&owner| owner != 0)
+                .collect::<FxHashSet<u32>>()
+        };
+        // A number that several bodies start from, such as a zero, says nothing.
+        starts
+            .map(holders)
+            .filter(|holders| !holders.is_empty())
+            .min_by_key(FxHashSet::len)
+            .unwrap_or_default()
+    }
+
+    /// The ratio of the two bodies' masses, where the program shows which numbers those are.
+    pub(super) fn true_ratio(&self, links: [&Link; 2], measure: Response) -> Option<f64> {
+        let (map, step) = (self.terms.map, self.flow.step);
+        let plain = measure(&[]);
+        let scales = |node: NodeId| {
+            let doubled = map
+                .reg(node)
+                .filter(|&reg| !map.is_varying(reg))
+                .map_or(plain, |reg| measure(&[(reg, Change::Scale(2.0))]));
+            [0, 1].map(|side| !close(doubled[side], plain[side], 1e-6))
+        };
+        let owners = links.map(|link| self.owners(link));
+        let fields = |side: usize| {
+            step.tape
+                .bindings
+                .iter()
+                .filter(move |binding| binding.at <= step.run.starts[0])
+                .filter(|binding| owners[0].is_disjoint(&owners[1]) && owners[side].contains(&binding.owner))
+                .take(40)
+                .collect::<Vec<_>>()
+        };
+        let (first, second) = (fields(0), fields(1));
+        for (a, b) in
+            first.iter().flat_map(|a| second.iter().filter(|b| a.name == b.name).map(move |b| (a, b)))
+        {
+            let [mass_a, mass_b] = [a, b].map(|binding| step.tape.node(binding.node).value);
+            let is_start = |node: NodeId| step.history()[0].contains(&node);
+            if mass_a <= 0.0 || mass_b <= 0.0 || mass_a == mass_b || is_start(a.node) || is_start(b.node) {
+                continue;
+            }
+            // Without the name: one body's number scales both responses, and the other's neither.
+            let is_lopsided = || {
+                matches!(
+                    [scales(a.node), scales(b.node)],
+                    [[true, true], [false, false]] | [[false, false], [true, true]]
+                )
+            };
+            if Hint::Mass.fits(&a.name) || is_lopsided() {
+                return Some(mass_b / mass_a);
+            }
+        }
+        let is_mass = |&reg: &Reg| {
+            map.insts[reg].live
+                && step.names.suggest(map.insts[reg].node, Hint::Mass)
+                && map.insts[reg].op.is_leaf()
+        };
+        let used: Vec<Reg> = (0..map.inputs.start)
+            .filter(is_mass)
+            .take(12)
+            .filter(|&reg| scales(map.insts[reg].node).contains(&true))
+            .collect();
+        match used[..] {
+            [a, b] => Some(map.recorded[b] / map.recorded[a]),
+            [only] if scales(map.insts[only].node) == [true; 2] && close(plain[0], -plain[1], 0.03) => {
+                self.unused_mass(only).map(|other| other / map.recorded[only])
+            }
+            _ => None,
+        }
+    }
+
+    /// The mass that stands beside this one, in one array or one assignment, and that differs from it.
+    fn unused_mass(&self, used: Reg) -> Option<f64> {
+        let (map, step) = (self.terms.map, self.flow.step);
+        let own = *step
+            .names
+            .bindings(map.insts[used].node)
+            .iter()
+            .filter(|binding| Hint::Mass.fits(&binding.name))
+            .min_by_key(|binding| binding.owner == 0)?;
+        let holders =
+            step.names.bindings(own.node).iter().filter(|other| other.name == own.name && other.owner != 0);
+        if holders.count() > 1 {
+            return None;
+        }
+        let is_beside = |binding: &&Binding| {
+            let is_same_field = own.owner != 0 && binding.owner != 0 && binding.name == own.name;
+            (is_same_field || binding.site == own.site && binding.owner == 0)
+                && binding.at <= step.run.starts[0]
+                && Hint::Mass.fits(&binding.name)
+        };
+        let masses: Vec<&Binding> = step.tape.bindings.iter().filter(is_beside).collect();
+        let values: Vec<f64> = masses.iter().map(|binding| step.tape.node(binding.node).value).collect();
+        let are_unequal = values.iter().enumerate().all(|(index, value)| !values[..index].contains(value));
+        let is_other = |binding: &&&Binding| {
+            binding.node != own.node
+                && (binding.name == own.name || masses.len() == 2 && map.reg(binding.node).is_none())
+        };
+        masses.iter().find(is_other).filter(|_| are_unequal).map(|binding| step.tape.node(binding.node).value)
+    }
+}

@@ -1,0 +1,151 @@
+//! Whether two bodies that act on each other keep their total momentum.
+//!
+//! Each pair is taken alone: its separation is nudged, and the two responses are compared. Their
+//! ratio is the ratio of masses for which the pair's momentum is kept.
+
+mod forces;
+mod impulses;
+mod masses;
+
+use crate::sim::tape::{NodeId, Op};
+use crate::step::map::{Change, Reg};
+use crate::step::terms::Terms;
+use crate::step::{Flow, Link, Role, Step, View};
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Imbalance {
+    SameSign,
+    /// The bodies' masses are in this ratio, but they respond as if in another.
+    WrongMass {
+        actual: f64,
+    },
+    /// No masses at all make the pairs of three bodies agree.
+    NoMasses,
+    /// The ratio of the two shares depends on where the bodies are.
+    Changing,
+    Overwritten,
+    MovedEarly,
+}
+
+pub struct Pair {
+    pub view: View,
+    pub slots: [usize; 2],
+    pub at: NodeId,
+    /// The first body's response over the second's, negated.
+    pub ratio: f64,
+    /// The momentum made, over the momentum exchanged.
+    pub made: f64,
+    pub imbalance: Option<Imbalance>,
+}
+
+/// The first pair that is out of balance, else one that is in balance.
+pub fn measure(step: &Step) -> Option<Pair> {
+    if step.links.len() < 2 {
+        return None;
+    }
+    let mut balanced = None;
+    for view in step.views().take(4).filter(|view| view.map.len() < 40_000 && view.has_distinct_slots()) {
+        let flow = Flow::new(step, view);
+        let search = Search { terms: Terms::new(&flow), flow: &flow };
+        for pair in search.forces().into_iter().chain(search.impulses()) {
+            // Later stages blur the ratio a little.
+            let is_slight = pair.made < 0.01 && pair.imbalance != Some(Imbalance::MovedEarly);
+            if pair.imbalance.is_some() && is_slight {
+                continue;
+            }
+            if pair.imbalance.is_some() {
+                return Some(pair);
+            }
+            balanced.get_or_insert(pair);
+        }
+    }
+    balanced
+}
+
+struct Search<'f> {
+    flow: &'f Flow<'f>,
+    terms: Terms<'f>,
+}
+
+fn pushed(link: &Link) -> usize {
+    if link.two_level { link.position } else { link.velocity }
+}
+
+impl Search<'_> {
+    fn link_at(&self, reg: Reg) -> Option<usize> {
+        let slot = self.terms.versions[reg]?;
+        self.flow.step.links.binary_search_by_key(&slot, |link| link.position).ok()
+    }
+
+    /// For each pair of links, the differences of their positions, each with its sign.
+    fn separations(&self) -> IndexMap<[usize; 2], Vec<(Reg, f64)>> {
+        let map = self.terms.map;
+        let mut pairs: IndexMap<[usize; 2], Vec<(Reg, f64)>> = IndexMap::new();
+        // Joint angles are no places, and their inertia is shared.
+        let turned = map.body().filter(|&reg| matches!(map.insts[reg].op, Op::Sin | Op::Cos));
+        let angles: FxHashSet<Reg> = turned.map(|reg| map.insts[reg].a).collect();
+        for reg in map.body().filter(|&reg| map.insts[reg].op == Op::Sub && !angles.contains(&reg)) {
+            if let (Some(a), Some(b)) = (self.link_at(map.insts[reg].a), self.link_at(map.insts[reg].b))
+                && a != b
+            {
+                pairs.entry([a.min(b), a.max(b)]).or_default().push((reg, if a < b { 1.0 } else { -1.0 }));
+            }
+        }
+        pairs
+    }
+
+    /// How the two links' true velocities respond to `seeds`, counting what is stored for later.
+    fn response(&self, links: [&Link; 2], values: &[f64], seeds: &[(Reg, f64)]) -> [f64; 2] {
+        let (map, step) = (self.terms.map, self.flow.step);
+        let change = map.result(&map.tangent(values, seeds));
+        links.map(|link| {
+            let stored =
+                step.limit.small.rows[pushed(link)].iter().filter(|entry| step.roles[entry.0] == Role::Cache);
+            link.gain
+                * (change[pushed(link)] + stored.map(|&(slot, weight)| weight * change[slot]).sum::<f64>())
+        })
+    }
+
+    fn evaluate(&self, point: &[f64], dt: f64, changes: &[(Reg, Change)]) -> Vec<f64> {
+        self.flow.view.evaluate_with(&self.flow.settled(point, dt), dt, changes)
+    }
+
+    fn pair(
+        &self,
+        links: [&Link; 2],
+        ratio: f64,
+        imbalance: Option<Imbalance>,
+        made: f64,
+        at: NodeId,
+    ) -> Pair {
+        Pair { view: self.flow.view.clone(), slots: links.map(pushed), at, ratio, made, imbalance }
+    }
+
+    /// Where the second body's share parts from the first's.
+    fn reaction(&self, links: [&Link; 2], seeds: &[(Reg, f64)]) -> NodeId {
+        let map = self.terms.map;
+        let after = map.downstream(seeds.iter().map(|seed| seed.0));
+        let [first, second] = links.map(|link| {
+            let stores = self.flow.step.limit.small.rows[pushed(link)]
+                .iter()
+                .filter(|entry| self.flow.step.roles[entry.0] == Role::Cache);
+            map.upstream(stores.map(|entry| map.outputs[entry.0]).chain([map.outputs[pushed(link)]]))
+        });
+        let is_sum = |reg: &Reg| {
+            after[*reg]
+                && second[*reg]
+                && !first[*reg]
+                && matches!(map.insts[*reg].op, Op::Add | Op::Sub)
+                && self.link_at(map.insts[*reg].a).is_none()
+        };
+        let keeps_sign = |reg: &Reg| map.squared_parts(*reg).is_none();
+        map.insts[map.body().filter(is_sum).find(keeps_sign).unwrap_or(map.outputs[pushed(links[1])])].node
+    }
+}
+
+/// The share of the exchanged momentum that is made, for a response ratio and a mass ratio.
+fn mismatch(response: f64, masses: f64) -> f64 {
+    (response - masses).abs() / (response.abs() + masses.abs())
+}
