@@ -3,15 +3,18 @@
 use super::mirror::{
     Leaf, Line, Token, differences, holder, spelling, squared, subscripted, terms, whole_place,
 };
-use crate::ir::{BinaryOp, ExprId, ExprKind, Module, UnaryOp};
+use crate::ir::{BinaryOp, ExprId, ExprKind, Module, Sym, UnaryOp};
 use rustc_hash::FxHashSet;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 /// How many lines apart two siblings may be.
 const REACH: usize = 6;
 const MOST_DIFFERENCES: usize = 200;
 
 type Change = (Token, Token);
+
+/// The expressions that a run executed, each with the number of operations that it did itself.
+pub type Executed = BTreeMap<ExprId, usize>;
 
 #[derive(Clone, Debug)]
 pub struct Slip {
@@ -41,19 +44,22 @@ pub struct Siblings<'m> {
 }
 
 impl<'m> Siblings<'m> {
-    pub fn new(module: &'m Module, executed: &BTreeSet<ExprId>) -> Self {
+    pub fn new(module: &'m Module, executed: &Executed) -> Self {
         let mut found =
             Self { module, groups: Vec::new(), sums: Vec::new(), differences: Vec::new(), twins: Vec::new() };
-        for &id in executed {
+        for &id in executed.keys() {
             let mut lines = found.lines_under(id);
-            lines.retain(|line| {
-                executed.contains(&line.value) || executed.contains(&id) && is_place(module, line.value)
-            });
+            lines.retain(|line| executed.contains_key(&line.value) || is_place(module, line.value));
             found.groups.push(lines);
             let sides = differences(module, id).into_iter().take(MOST_DIFFERENCES - found.differences.len());
             found.differences.extend(sides.map(|sides| sides.map(|side| Line::new(module, None, side))));
         }
-        let is_twin = |(a, b): &(&Line, &Line)| found.kept(a, b).is_some_and(|kept| kept.is_empty());
+        // A sum of vectors is spelled like a sum of numbers, but does two or three times the work.
+        let work = |line: &Line| executed.get(&line.value).copied().unwrap_or(0);
+        let is_alike = |a: usize, b: usize| a.min(b) == 0 || a.max(b) < 2 * a.min(b);
+        let is_twin = |(a, b): &(&Line, &Line)| {
+            is_alike(work(a), work(b)) && found.kept(a, b).is_some_and(|kept| kept.is_empty())
+        };
         let twins = |(a, b): (&Line, &Line)| Twins { values: [a.value, b.value], changes: a.changes(b) };
         found.twins = found.pairs().filter(is_twin).map(twins).collect();
         found
@@ -254,16 +260,25 @@ impl<'m> Siblings<'m> {
 
     /// Whether the step computes it. A constant may well serve two axes.
     fn is_written(&self, leaf: &Leaf) -> bool {
-        let last = super::place(self.module, whole_place(self.module, leaf.at))
-            .and_then(|place| place.last().copied());
-        let names = |other: &Leaf| {
-            last.is_some_and(|name| [Token::Name(name), Token::Field(name)].contains(&other.token))
+        let place = super::place(self.module, whole_place(self.module, leaf.at)).unwrap_or_default();
+        let is = |other: &Leaf, name: Sym| [Token::Name(name), Token::Field(name)].contains(&other.token);
+        let writes = |line: &Line| {
+            let mut targets = line.leaves.iter().filter(|other| other.is_target);
+            match (&place[..], leaf.token) {
+                // A vector that is assigned whole has all of its components written.
+                (&[.., vector, _], Token::Field(_)) if self.builds_a_record(line) => {
+                    targets.any(|other| is(other, vector))
+                }
+                (&[.., last], _) => targets.any(|other| is(other, last)),
+                _ => false,
+            }
         };
-        self.groups
-            .iter()
-            .flatten()
-            .flat_map(|line| &line.leaves)
-            .any(|other| other.is_target && names(other))
+        self.groups.iter().flatten().any(writes)
+    }
+
+    fn builds_a_record(&self, line: &Line) -> bool {
+        let built = self.module.kind(self.module.peel(line.value));
+        matches!(built, ExprKind::Record { .. } | ExprKind::Call { .. })
     }
 
     /// Whether it is a temporary that is set afresh for each axis.

@@ -3,7 +3,7 @@
 use super::rerun::{self, Comparison, Divergence};
 use crate::ir::{ExprId, ExprKind, Module, ModuleId, Program, Site};
 use crate::model::mirror::Token;
-use crate::model::slip::{Siblings, Slip};
+use crate::model::slip::{Executed, Siblings, Slip};
 use crate::step::drive::{self, Run};
 use crate::step::{Link, Step, names::Names, numeric::close};
 use std::collections::{BTreeMap, BTreeSet};
@@ -65,19 +65,23 @@ fn keeps_the_motion(program: &Program, again: &Run, steps: &[Step]) -> bool {
 fn executed<'r>(
     program: &Program,
     steps: impl Iterator<Item = &'r Step<'r>>,
-) -> BTreeMap<ModuleId, BTreeSet<ExprId>> {
-    let mut sites = rustc_hash::FxHashSet::default();
+) -> BTreeMap<ModuleId, Executed> {
+    let mut sites = rustc_hash::FxHashMap::default();
     for step in steps {
         let nodes = (step.run.starts[0]..step.run.end).map(|id| step.tape.node(id));
-        sites.extend(nodes.filter(|node| !node.op.is_leaf()).map(|node| node.site));
+        nodes.filter(|node| !node.op.is_leaf()).for_each(|node| *sites.entry(node.site).or_insert(0) += 1);
     }
-    let mut found: BTreeMap<ModuleId, BTreeSet<ExprId>> = BTreeMap::new();
-    for site in sites {
+    let mut found: BTreeMap<ModuleId, Executed> = BTreeMap::new();
+    for (site, operations) in sites {
         let (module, known) = (program.module(site.module()), found.entry(site.module()).or_default());
-        known.extend(module.ancestors(site.expr()));
-        if let ExprKind::Update { value, .. } = module.kind(site.expr()) {
-            known.insert(*value);
+        let added = match module.kind(site.expr()) {
+            ExprKind::Update { value, .. } => Some(*value),
+            _ => None,
+        };
+        for id in module.ancestors(site.expr()).chain(added) {
+            known.entry(id).or_default();
         }
+        known.insert(site.expr(), operations);
     }
     found
 }

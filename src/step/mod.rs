@@ -108,8 +108,25 @@ impl Step<'_> {
                 && (timestep.is_declared || !self.tape.origin(timestep.node).contains(Origin::ASSUMED))
         };
         self.timestep.as_ref().is_some_and(|timestep| {
-            is_time(timestep) || self.links.iter().any(scales_two_rates) || self.circles(timestep)
+            is_time(timestep)
+                || !self.is_a_coordinate(timestep)
+                    && (self.links.iter().any(scales_two_rates) || self.circles(timestep))
         })
+    }
+
+    /// Whether a made-up number is taken as an angle or measured from, as no timestep is.
+    fn is_a_coordinate(&self, timestep: &Timestep) -> bool {
+        let map = &self.base.map;
+        let measures = |reg: map::Reg| {
+            let is_use = match map.insts[reg].op {
+                Op::Sin | Op::Cos | Op::Tan => true,
+                // A countdown is carried on as it is.
+                Op::Sub => !map.outputs.contains(&reg),
+                _ => false,
+            };
+            is_use && map.insts[reg].live && map.operands(reg).any(|operand| timestep.regs.contains(&operand))
+        };
+        self.tape.origin(timestep.node).contains(Origin::ASSUMED) && (0..map.len()).any(measures)
     }
 
     /// Whether most of these slots build on their own old values, as a search's trials do not.

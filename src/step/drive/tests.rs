@@ -5,10 +5,14 @@ use crate::sim::tape::{LoopKind, Op};
 use crate::source::{Language, SourceFile};
 use std::sync::Arc;
 
-fn runs(language: Language, text: &str) -> Vec<Run> {
+fn program(language: Language, text: &str) -> Program {
     let source = Arc::new(SourceFile::from_text("code", language, text.to_owned()));
     let module = Arc::new(crate::lower::lower(source).module);
-    let program = Program { modules: vec![module], paths: vec![vec!["code".into()]] };
+    Program { modules: vec![module], paths: vec![vec!["code".into()]] }
+}
+
+fn runs(language: Language, text: &str) -> Vec<Run> {
+    let program = program(language, text);
     let mut runs = Vec::new();
     explore(&program, &[ModuleId(0)], 0, &RunOptions::default(), &mut |run| {
         runs.push(run);
@@ -167,4 +171,18 @@ fn made_up_indices_differ_and_are_in_range() {
         "{:?}",
         assumed(&run)
     );
+}
+
+#[test]
+fn a_made_up_coordinate_is_no_timestep() {
+    let moves_in_time = |text: &str| {
+        let (program, run) = (program(Language::Python, text), harness(Language::Python, text));
+        let names = crate::step::names::Names::new(&run.tape);
+        let steps = crate::step::find(&program, &run.tape, &names);
+        assert!(steps.iter().any(|step| step.timestep.is_some()), "{text}");
+        steps.iter().any(|step| step.is_physical())
+    };
+    let step = STEP.replace('h', "s");
+    assert!(moves_in_time(&step));
+    assert!(!moves_in_time(&step.replace("k * x * s", "k * x * s / (k - s)")));
 }
