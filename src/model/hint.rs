@@ -11,6 +11,8 @@ pub enum Hint {
     MaybeTimestep,
     LearningRate,
     Mass,
+    /// One over what the rest of the name says.
+    Inverse,
     /// A speed or the size of a force: something that wants a unit direction.
     Magnitude,
     /// A factor that is meant to scale an offset.
@@ -41,6 +43,7 @@ impl Hint {
             }
             Self::LearningRate => r"^(lr|eta|η)$|learn",
             Self::Mass => r"^m_?[\dab]?$|mass|^kg$",
+            Self::Inverse => r"inv|recip|one_?over|^[ir]_?mass",
             Self::Magnitude => r"speed|thrust|magnitude|^(move_|max_)?vel(ocity)?$",
             Self::Gain => {
                 r"gain|smooth|lerp|eas(e|ing)|follow|stiff|spring|damp|rate|factor|blend|zoom|camera|^k_?p?$"
@@ -62,6 +65,7 @@ mod tests {
             (MaybeTimestep, "h"),
             (LearningRate, "lr"),
             (Mass, "total_mass"),
+            (Inverse, "inv_mass"),
             (Magnitude, "speed"),
             (Gain, "kp"),
             (Direction, "wind_dir"),

@@ -22,8 +22,10 @@ impl Search<'_> {
         let mut masses = vec![None; step.links.len()];
         for ([a, b], seeds) in self.separations().into_iter().take(PAIRS) {
             let links = [&step.links[a], &step.links[b]];
-            if !close(kept(links[0]), kept(links[1]), 0.02) {
-                // One of them meets a wall in this pass, which takes momentum of its own.
+            // What is stored for later is weighed as in the base pass.
+            let [first, second] = links.map(|link| step.limit.constant(pushed(link), link.velocity));
+            if !close(kept(links[0]), kept(links[1]), 0.02) || !close(first, second, 0.02) {
+                // One of them meets a wall or a third body, which takes momentum of its own.
                 continue;
             }
             let ratio_at = |values: &[f64]| self.response(links, values, &seeds);
@@ -59,7 +61,7 @@ impl Search<'_> {
                 (self.is_one_force(&seeds).then_some(Imbalance::SameSign), 1.0)
             } else if let Some(actual) = self
                 .true_ratio(links, &measure)
-                .filter(|&actual| !close(actual, ratio, 1e-3) && !close(1.0 / actual, ratio, 1e-3))
+                .and_then(|masses| (!masses.fits(ratio, 1e-3)).then_some(masses.value))
             {
                 (Some(Imbalance::WrongMass { actual }), mismatch(ratio, actual))
             } else if let Some(other) = conflict {

@@ -4,7 +4,6 @@ use super::{Imbalance, Pair, Search, mismatch};
 use crate::sim::tape::Op;
 use crate::step::Link;
 use crate::step::map::{Change, Reg};
-use crate::step::numeric::close;
 
 impl Search<'_> {
     /// Whether the pass also turns this velocity round, as a wall does.
@@ -57,7 +56,7 @@ impl Search<'_> {
                 ]
             };
             let [first, second] = measure(&[]);
-            let (ratio, actual) = (-first / second, self.true_ratio(links, &measure)?);
+            let (ratio, masses) = (-first / second, self.true_ratio(links, &measure)?);
             let only_pair = jacobian.rows[links[0].velocity]
                 .iter()
                 .filter(|entry| {
@@ -65,8 +64,8 @@ impl Search<'_> {
                 })
                 .count()
                 <= 6;
-            let fits = close(actual, ratio, 0.03) || close(1.0 / actual, ratio, 0.03);
-            let imbalance = (!fits).then_some(Imbalance::WrongMass { actual });
+            let actual = masses.value;
+            let imbalance = (!masses.fits(ratio, 0.03)).then_some(Imbalance::WrongMass { actual });
             (only_pair && ratio.is_finite() && self.flow.view.index != step.base.index).then(|| {
                 self.pair(
                     links,

@@ -1,6 +1,7 @@
 //! Which of a program's numbers are the masses of two bodies.
 
 use super::Search;
+use crate::ir::{ExprId, ExprKind};
 use crate::model::Hint;
 use crate::sim::tape::{Binding, NodeId};
 use crate::step::Link;
@@ -10,6 +11,25 @@ use rustc_hash::FxHashSet;
 
 /// The two bodies' responses, with some of the pass's numbers changed.
 type Response<'a> = &'a dyn Fn(&[(Reg, Change)]) -> [f64; 2];
+
+/// The second body's mass over the first's.
+#[derive(Clone, Copy)]
+pub(super) struct MassRatio {
+    pub value: f64,
+    /// Whether it is known which mass is whose. If not, the ratio may be upside down.
+    is_ordered: bool,
+}
+
+impl MassRatio {
+    fn unordered(value: f64) -> Self {
+        Self { value, is_ordered: false }
+    }
+
+    /// Whether responses in this ratio keep the momentum.
+    pub fn fits(self, ratio: f64, tolerance: f64) -> bool {
+        close(self.value, ratio, tolerance) || !self.is_ordered && close(1.0 / self.value, ratio, tolerance)
+    }
+}
 
 impl Search<'_> {
     /// The objects that hold a link's starting position or velocity.
@@ -34,7 +54,7 @@ impl Search<'_> {
     }
 
     /// The ratio of the two bodies' masses, where the program shows which numbers those are.
-    pub(super) fn true_ratio(&self, links: [&Link; 2], measure: Response) -> Option<f64> {
+    pub(super) fn true_ratio(&self, links: [&Link; 2], measure: Response) -> Option<MassRatio> {
         let (map, step) = (self.terms.map, self.flow.step);
         let plain = measure(&[]);
         let scales = |node: NodeId| {
@@ -71,7 +91,8 @@ impl Search<'_> {
                 )
             };
             if Hint::Mass.fits(&a.name) || is_lopsided() {
-                return Some(mass_b / mass_a);
+                let is_ordered = self.is_plain_mass(a.node) && self.is_plain_mass(b.node);
+                return Some(MassRatio { value: mass_b / mass_a, is_ordered });
             }
         }
         let is_mass = |&reg: &Reg| {
@@ -85,12 +106,44 @@ impl Search<'_> {
             .filter(|&reg| scales(map.insts[reg].node).contains(&true))
             .collect();
         match used[..] {
-            [a, b] => Some(map.recorded[b] / map.recorded[a]),
+            [a, b] => {
+                let order = self.order_of_masses([a, b].map(|reg| map.insts[reg].node), links);
+                let [first, second] = if order == Some(false) { [b, a] } else { [a, b] };
+                Some(MassRatio {
+                    value: map.recorded[second] / map.recorded[first],
+                    is_ordered: order.is_some(),
+                })
+            }
             [only] if scales(map.insts[only].node) == [true; 2] && close(plain[0], -plain[1], 0.03) => {
-                self.unused_mass(only).map(|other| other / map.recorded[only])
+                self.unused_mass(only).map(|other| MassRatio::unordered(other / map.recorded[only]))
             }
             _ => None,
         }
+    }
+
+    /// Whether it is called a mass, and nowhere the inverse of one.
+    fn is_plain_mass(&self, node: NodeId) -> bool {
+        let names = self.flow.step.names;
+        names.suggest(node, Hint::Mass) && !names.suggest(node, Hint::Inverse)
+    }
+
+    /// Whether the first mass is the first link's. That shows where each body is made in a statement of
+    /// its own, or where one statement makes all the masses and one all the positions.
+    fn order_of_masses(&self, masses: [NodeId; 2], links: [&Link; 2]) -> Option<bool> {
+        let step = self.flow.step;
+        let start = step.history().first()?;
+        let places = links.map(|link| start[link.position]);
+        let statement = |node: NodeId| {
+            let site = step.tape.node(node).site;
+            let module = step.program.module(site.module());
+            let is_inside = |id: &ExprId| !matches!(module.kind(*id), ExprKind::Block(_));
+            module.ancestors(site.expr()).take_while(is_inside).last().map(|id| site.with(id))
+        };
+        let is_told_apart = places[0] != places[1] && !places.contains(&0);
+        (is_told_apart && masses.iter().all(|&mass| self.is_plain_mass(mass))).then_some(())?;
+        let ([a, b], [first, second]) = (masses.map(statement), places.map(statement));
+        let is_listed = a == b && first == second || [[first, second], [second, first]].contains(&[a, b]);
+        is_listed.then_some((masses[0] < masses[1]) == (places[0] < places[1]))
     }
 
     /// The mass that stands beside this one, in one array or one assignment, and that differs from it.

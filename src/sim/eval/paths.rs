@@ -212,10 +212,13 @@ impl<'p> Machine<'p> {
                 fields.swap(position, at);
             }
         }
+        let count = fields.len();
         let value = self.new_object(class, variant, fields);
         if let (Value::Object(object), true) = (&value, self.options.tracing) {
             for (name, field) in object.fields.borrow().iter() {
-                self.name_numbers(field, *name, object.id);
+                // All that names the number in `Mass(2.0)` is its type.
+                let is_newtype = *name == "0" && count == 1 && variant.is_none() && field.is_scalar();
+                self.name_numbers(field, if is_newtype { class.name } else { *name }, object.id);
             }
         }
         Ok(value)
