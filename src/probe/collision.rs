@@ -1,7 +1,7 @@
 //! Discrete overlap tests, and how far bodies travel between two of them.
 
 use super::Curve;
-use crate::ir::{ExprKind, Site, UnaryOp};
+use crate::ir::{BinaryOp, ExprKind, Site, UnaryOp};
 use crate::sim::tape::{Ending, NodeId, Op};
 use crate::step::map::Reg;
 use crate::step::numeric::{close, largest};
@@ -122,6 +122,7 @@ fn condition_of(step: &Step, node: NodeId) -> Site {
             module.kind(id),
             ExprKind::And(..)
                 | ExprKind::Or(..)
+                | ExprKind::Binary(BinaryOp::BitAnd, ..)
                 | ExprKind::Unary(UnaryOp::Not | UnaryOp::Invert, _)
                 | ExprKind::Expect(..)
         )
@@ -133,7 +134,9 @@ fn condition_of(step: &Step, node: NodeId) -> Site {
 fn is_one_test(step: &Step, view: &View, pair: &[Bound]) -> bool {
     let span = |bound: &Bound| step.program.span(step.tape.node(view.map.insts[bound.guard].node).site);
     let (lower, upper) = if pair[0].is_lower { (&pair[0], &pair[1]) } else { (&pair[1], &pair[0]) };
-    let first_holds = view.map.recorded[pair[0].guard] != 0.0;
+    // Masks are joined with `&`, which computes its second side whatever the first holds.
+    let is_mask = matches!(step.program.kind(pair[0].condition), ExprKind::Binary(BinaryOp::BitAnd, ..));
+    let first_holds = is_mask || view.map.recorded[pair[0].guard] != 0.0;
     span(&pair[0]).start <= span(&pair[1]).start && first_holds == (lower.threshold < upper.threshold)
 }
 

@@ -134,11 +134,23 @@ impl<'a> Search<'a> {
 
     fn suggests(&self, reg: Reg, hint: Hint) -> bool {
         let node = self.map.insts[reg].node;
-        // `delta = a - b` is an offset, unless a clock was read.
-        let is_offset = self.map.insts[reg].op == Op::Sub
-            && !self.tape.origin(node).contains(Origin::CLOCK)
-            && self.names.bindings(node).iter().all(|binding| binding.name == "delta");
-        !is_offset && self.names.suggest(node, hint)
+        let is_only_delta = self.names.bindings(node).iter().all(|binding| binding.name == "delta");
+        self.names.suggest(node, hint) && !(is_only_delta && self.is_a_change(reg))
+    }
+
+    /// `a - b` is an offset unless a clock was read, and `rate * dt` is what a step adds.
+    fn is_a_change(&self, reg: Reg) -> bool {
+        let map = self.map;
+        let is_timed = || {
+            let sources = map.upstream([reg]);
+            (0..reg)
+                .any(|source| sources[source] && self.names.suggest(map.insts[source].node, Hint::Timestep))
+        };
+        match map.insts[reg].op {
+            Op::Sub => !self.tape.origin(map.insts[reg].node).contains(Origin::CLOCK),
+            Op::Mul | Op::Sin | Op::Cos => is_timed(),
+            _ => false,
+        }
     }
 
     /// A stopwatch or a timer is only summed, or turned into other units.

@@ -1,7 +1,7 @@
 //! The event queue. Only a program that listens for an event is sent it, and only if the player acts.
 
 use super::super::input;
-use super::constant;
+use super::{HELD_KEYS, constant, key_code};
 use crate::sim::Machine;
 use crate::sim::tape::Num;
 use crate::sim::value::Value;
@@ -23,6 +23,11 @@ pub fn pending(m: &mut Machine) -> Vec<Value> {
         events.extend(
             ["MOUSEBUTTONDOWN", "MOUSEBUTTONUP"].map(|kind| event(m, kind, vec![("button", Value::int(1))])),
         );
+    }
+    // Only a program that waits for a key's release takes it as held. Others switch modes on a press.
+    if frame == 0 && mentions(m, &["KEYDOWN", "KEYUP"]) && matches!(input::read(m, true), Value::Bool(true)) {
+        let steers = HELD_KEYS.into_iter().filter(|&key| key != "SPACE");
+        events.extend(steers.map(|key| event(m, "KEYDOWN", vec![("key", Value::int(key_code(key)))])));
     }
     if *queue.wants_motion.get_or_init(|| mentions(m, &["MOUSEMOTION", ".rel"])) {
         let fields =

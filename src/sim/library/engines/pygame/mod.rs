@@ -23,6 +23,7 @@ const FLAGS: &str = "QUIT KEYDOWN KEYUP MOUSEMOTION MOUSEBUTTONDOWN MOUSEBUTTONU
 /// In the order of SDL's codes, which start at `ARROW_CODES`.
 const ARROWS: [&str; 4] = ["RIGHT", "LEFT", "DOWN", "UP"];
 const ARROW_CODES: i64 = 0x4000_004F;
+const HELD_KEYS: [&str; 5] = ["w", "d", "UP", "RIGHT", "SPACE"];
 
 pub fn exports(name: &str) -> bool {
     constant(name).is_some() || is_among(name, "Rect FRect Color Surface")
@@ -174,7 +175,7 @@ impl Native for Keys {
     }
 
     fn index(&self, m: &mut Machine, _: &Value, key: &Value) -> Option<Outcome> {
-        let held = ["w", "d", "UP", "RIGHT", "SPACE"].map(key_code);
+        let held = HELD_KEYS.map(key_code);
         let is_held = self.held && matches!(key, Value::Int(code) if held.contains(&code.value));
         Some(Ok(input::read(m, is_held)))
     }
