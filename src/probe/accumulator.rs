@@ -1,6 +1,7 @@
 //! Forces that are added to in every pass and never reset.
 
-use crate::sim::tape::{LoopKind, LoopRun, Op};
+use crate::ir::{ExprId, ExprKind};
+use crate::sim::tape::{EventKind, LoopKind, LoopRun, Op};
 use crate::step::map::Reg;
 use crate::step::numeric::close;
 use crate::step::{Link, Role, Step, VANISHING};
@@ -68,8 +69,29 @@ fn measure(step: &Step, slot: usize, link: Link) -> Option<Accumulator> {
     let is_drawn =
         |reg: Reg| before[reg] && map.insts[reg].op == Op::Random && map.pass.contains(&map.insts[reg].node);
     let is_walk = (0..map.inputs.start).any(is_drawn);
-    (!is_walk && !is_controller && !step.is_in_matrix_form(&link) && !is_set_elsewhere(step, slot))
-        .then_some(Accumulator { slot, link, at, frozen })
+    (!is_walk
+        && !is_controller
+        && !is_turned_by_a_key(step, at)
+        && !step.is_in_matrix_form(&link)
+        && !is_set_elsewhere(step, slot))
+    .then_some(Accumulator { slot, link, at, frozen })
+}
+
+/// A throttle or a setting grows for as long as its key is held, and is meant to stay.
+fn is_turned_by_a_key(step: &Step, sum: Reg) -> bool {
+    let site = step.tape.node(step.base.map.insts[sum].node).site;
+    let module = step.program.module(site.module());
+    let reads_input = |condition: ExprId| {
+        let span = module.expr(condition).span;
+        step.tape.events.iter().any(|event| {
+            matches!(event.kind, EventKind::InputRead)
+                && event.site.module() == site.module()
+                && span.contains(step.program.span(event.site))
+        })
+    };
+    module
+        .ancestors(site.expr())
+        .any(|id| matches!(*module.kind(id), ExprKind::If { condition, .. } if reads_input(condition)))
 }
 
 /// Whether another of an engine's schedules, which runs between these passes, stores to it too.

@@ -4,6 +4,7 @@ use super::rerun::{self, Comparison, Divergence};
 use crate::ir::{ExprId, ExprKind, Module, ModuleId, Program, Site};
 use crate::model::mirror::Token;
 use crate::model::slip::{Executed, Siblings, Slip};
+use crate::sim::tape::NodeId;
 use crate::step::drive::{self, Run};
 use crate::step::{Link, Step, names::Names, numeric::close};
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,7 +31,8 @@ pub fn measure<'r>(program: &Program, run: &Run, steps: &'r [Step<'r>]) -> Mirro
         let module = program.module(id);
         let siblings = simulated.get(&id).map(|simulated| Siblings::new(module, simulated));
         let mut slips = Siblings::new(module, &executed).slips_in_squares();
-        slips.extend(siblings.iter().flat_map(Siblings::slips_in_lines));
+        let matters = |slip: &Slip| !slip.wrong.iter().any(|leaf| is_only_shown(program, steps, id, leaf.at));
+        slips.extend(siblings.iter().flat_map(Siblings::slips_in_lines).filter(matters));
         let mut seen = BTreeSet::new();
         slips.retain(|slip| slip.wrong.first().is_some_and(|leaf| seen.insert(leaf.at)));
         found.sound.extend(
@@ -54,11 +56,31 @@ pub fn measure<'r>(program: &Program, run: &Run, steps: &'r [Step<'r>]) -> Mirro
 
 /// A position and its velocity are updated alike too, but one in place of the other breaks the step.
 fn keeps_the_motion(program: &Program, again: &Run, steps: &[Step]) -> bool {
-    let count = |steps: &[Step]| {
+    let count = |steps: &[Step], site: Site| {
         let is_plain = |link: &&Link| close(link.gain, 1.0, 1e-3);
-        steps.iter().map(|step| step.links.iter().filter(is_plain).count()).max().unwrap_or(0)
+        let of_the_loop = steps.iter().filter(|step| step.run.site == site);
+        of_the_loop.map(|step| step.links.iter().filter(is_plain).count()).max().unwrap_or(0)
     };
-    count(&crate::step::find(program, &again.tape, &Names::new(&again.tape))) >= count(steps)
+    let names = Names::new(&again.tape);
+    let after = crate::step::find(program, &again.tape, &names);
+    let mut loops = steps.iter().filter(|step| step.is_physical()).map(|step| step.run.site);
+    loops.all(|site| count(&after, site) >= count(steps, site))
+}
+
+/// Whether steps compute with the leaf in every pass, and yet no state or branch depends on the result.
+fn is_only_shown(program: &Program, steps: &[Step], module: ModuleId, leaf: ExprId) -> bool {
+    let around: Vec<ExprId> = program.module(module).ancestors(leaf).collect();
+    let uses = |step: &Step, node: NodeId| {
+        let site = step.tape.node(node).site;
+        site.module() == module
+            && around.contains(&site.expr())
+            && matches!(program.kind(site), ExprKind::Binary(..) | ExprKind::Update { .. })
+    };
+    let computes = |step: &Step| step.base.map.pass.clone().any(|node| uses(step, node));
+    let keeps =
+        |step: &Step| step.views().any(|view| view.map.insts.iter().any(|inst| uses(step, inst.node)));
+    let simulations = || steps.iter().filter(|step| rerun::is_simulation(step));
+    simulations().any(computes) && !simulations().any(keeps)
 }
 
 /// The expressions that computed something in a step, and those around them.

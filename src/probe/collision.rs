@@ -36,6 +36,8 @@ struct Bound {
     /// Whether it holds above the threshold.
     is_lower: bool,
     sees_new_position: bool,
+    /// How fast the threshold draws near as the timestep grows.
+    lead: f64,
 }
 
 /// The slots that move at a rate of their own, with that rate's slot where it has one.
@@ -71,7 +73,8 @@ pub fn tests_of(step: &Step, position: usize) -> Tests {
             let (guard, width) =
                 (map.insts[pair[1].guard].node, (pair[0].threshold - pair[1].threshold).abs());
             paired.push(pair[0].condition);
-            if pair[0].sees_new_position != pair[1].sees_new_position {
+            let looks_ahead = !close(pair[0].lead, pair[1].lead, 0.1);
+            if pair[0].sees_new_position != pair[1].sees_new_position || looks_ahead {
                 tests.swept = Some(guard);
             } else if width > 0.0 && is_one_test(step, view, pair) {
                 tests.windows.push(Window { guard, width });
@@ -144,6 +147,7 @@ fn bounds(step: &Step, view: &View, position: usize) -> Vec<Bound> {
     let (map, values) = (&view.map.without_rounding(), &view.map.recorded);
     let by_old = map.tangent(values, &[(map.input(position), 1.0)]);
     let timed = map.downstream(view.clock.iter().copied());
+    let by_step = map.tangent(values, &view.clock.iter().map(|&reg| (reg, 1.0)).collect::<Vec<_>>());
     let bound = |&guard: &Reg| {
         let inst = map.insts[guard];
         let slope = by_old[inst.b] - by_old[inst.a];
@@ -158,6 +162,7 @@ fn bounds(step: &Step, view: &View, position: usize) -> Vec<Bound> {
             threshold: here - (values[inst.b] - values[inst.a]) / slope,
             is_lower: slope > 0.0,
             sees_new_position,
+            lead: (by_step[inst.b] - by_step[inst.a]) / slope,
         })
     };
     map.guards.iter().filter_map(bound).collect()

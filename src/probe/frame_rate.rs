@@ -1,7 +1,7 @@
 //! Factors that are applied once a frame, however long the frame is.
 
 use super::Curve;
-use crate::ir::ExprKind;
+use crate::ir::{BinaryOp, ExprKind};
 use crate::sim::tape::{LoopKind, Op, Origin};
 use crate::step::map::Reg;
 use crate::step::numeric::{close, jittered};
@@ -83,6 +83,17 @@ pub fn constant_factors(step: &Step) -> Vec<Factor> {
             })
         };
         let at = map.body().filter(scales).find(is_it).or_else(|| map.body().find(scales))?;
+        // Two bounces in one pass also leave a positive share.
+        let bounces = |reg: Reg| {
+            let is_in_place = matches!(
+                step.program.kind(step.tape.node(map.insts[reg].node).site),
+                ExprKind::Update { op: BinaryOp::Mul, .. }
+            );
+            is_in_place && map.operands(reg).any(|operand| is_plain(operand) && map.recorded[operand] < 0.0)
+        };
+        if map.body().filter(scales).any(bounces) {
+            return None;
+        }
         let is_every_frame = step.share_of_passes(step.tape.node(map.insts[at].node).site) > 0.9;
         (is_every_frame && !averages_the_frame_time(step, slot)).then(|| Factor {
             slot,

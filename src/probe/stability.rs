@@ -86,7 +86,9 @@ pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
     let is_unstable = own.is_clear()
         && !matches!(limit, Limit::Beyond(_))
         && !matches!(limit, Limit::At(limit) if limit > dt);
-    if is_unstable && !persists(&flow, &own) {
+    // A slow swell of a nonlinear system is drift, which other probes measure along the whole run.
+    let is_slow = || own.rate < DRIFT / 2.0 && own.noise < 1e-5 && linear_growth(&flow, dt).is_none();
+    if is_unstable && (is_slow() || !persists(&flow, &own)) {
         return None;
     }
     let slots = if is_unstable { own.slots.clone() } else { beyond.slots };

@@ -226,7 +226,8 @@ impl<'a> Search<'a> {
         let (node, value) = (map.insts[reg].node, map.recorded[reg]);
         let alike = |other: Reg| {
             let other_node = map.insts[other].node;
-            self.tape.node(other_node).site == self.tape.node(node).site
+            let is_same_sum = !map.insts[reg].op.is_leaf() && map.operands(other).eq(map.operands(reg));
+            (self.tape.node(other_node).site == self.tape.node(node).site || is_same_sum)
                 && map.insts[other].op == map.insts[reg].op
                 || candidates.contains(&other) && self.names.first(other_node) == self.names.first(node)
                 || self.suggests(reg, Hint::Timestep) && self.suggests(other, Hint::Timestep)

@@ -1,7 +1,7 @@
 //! What the rules about a step's stability limit have in common.
 
 use crate::probe::reference::{self, Method};
-use crate::probe::stability::{self, Limit, Stability};
+use crate::probe::stability::{self, Cause, Limit, Stability};
 use crate::rules::Plot;
 use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::wording::{factor, number};
@@ -84,9 +84,10 @@ pub fn blow_up(context: &Context, step: &Step, found: &Stability, what: &str) ->
                 .help(help)
                 .measured("substeps", substeps(1.0))
         }
-        None => draft
-            .evidence("no timestep makes it stable")
-            .help("use an upwind difference, or a method of higher order in time"),
+        None => draft.evidence("no timestep makes it stable").help(match found.cause {
+            Cause::Grid => "use an upwind difference, or a method of higher order in time",
+            _ => "use a symplectic or an implicit method",
+        }),
     };
     with_figures(draft, found)
         .explains(&found.slots)

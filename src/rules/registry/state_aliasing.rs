@@ -6,15 +6,17 @@ use crate::model::snapshot::Use;
 use crate::probe::aliasing::{self, Alias, History};
 use crate::probe::rerun::is_simulation;
 use crate::rules::draft::{Claim, Context, Draft};
-use crate::rules::locate::quoted;
+use crate::rules::locate::{function_at, quoted};
 use crate::rules::wording::number;
 use crate::source::Language;
 use crate::step::{Footing, Step};
 
 pub fn check(context: &Context) -> Vec<Draft> {
     let Context { program, run, steps, .. } = *context;
-    let mut drafts: Vec<Draft> =
-        aliasing::histories(run, steps).iter().map(|found| history(context, found)).collect();
+    let mut histories = aliasing::histories(run, steps);
+    // A harness hands in the same argument each time, where the program may make a new one.
+    histories.retain(|found| !(run.from_harness && only_files_its_argument(program, found.site)));
+    let mut drafts: Vec<Draft> = histories.iter().map(|found| history(context, found)).collect();
     let (faults, harmless): (Vec<Alias>, Vec<Alias>) =
         aliasing::aliases(program, run, steps).into_iter().partition(|alias| alias.effect.is_some());
     // The levels of one rotation share one cause.
@@ -34,6 +36,19 @@ pub fn check(context: &Context) -> Vec<Draft> {
     let copies = steps.iter().filter(|step| is_simulation(step)).filter_map(|step| copy_in(program, step));
     drafts.extend(copies.map(|site| Draft::sound(program, site, "the state is saved as a copy")));
     drafts
+}
+
+/// Whether what is appended is a parameter that the function uses for nothing else.
+fn only_files_its_argument(program: &Program, append: Site) -> bool {
+    let module = program.module(append.module());
+    let (ExprKind::Method { args, .. }, Some(function)) =
+        (program.kind(append), function_at(program, append))
+    else {
+        return false;
+    };
+    let item = args.first().and_then(|arg| module.kind(module.peel(arg.value())).variable());
+    let uses = module.descendants(function.body).into_iter().filter(|&id| module.kind(id).variable() == item);
+    function.params.iter().any(|param| Some(param.name) == item) && uses.count() == 1
 }
 
 fn history(context: &Context, found: &History) -> Draft {
