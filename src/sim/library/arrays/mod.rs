@@ -18,6 +18,7 @@ mod native;
 mod ndarray;
 mod products;
 mod random;
+mod records;
 mod reduce;
 mod scipy;
 mod search;
@@ -55,6 +56,11 @@ impl super::Library for Arrays {
         let (module, name) = path.rsplit_once('.').unwrap_or(("", path));
         if matches!(library, "numpy" | "pylab") && complex::takes_part(args) {
             return complex::call(m, path, args).transpose();
+        }
+        if let Some(created) =
+            matches!(library, "numpy" | "pylab").then(|| records::create(m, path, args)).flatten()
+        {
+            return Some(created);
         }
         let (flavor, (name, function)) = match (library, module) {
             ("numpy" | "pylab", _) => (Flavor::Numpy, resolve(path)?),
