@@ -25,6 +25,7 @@ pub mod rerun;
 pub mod rounding;
 mod spectrum;
 pub mod stability;
+pub mod stale;
 pub mod taylor;
 pub mod units;
 

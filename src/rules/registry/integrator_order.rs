@@ -1,6 +1,7 @@
 //! A Runge-Kutta or Verlet step that misses its order.
 
 use crate::probe::order::{self, Scheme, Staged};
+use crate::probe::stale;
 use crate::rules::Plot;
 use crate::rules::draft::{Claim, Context, Draft};
 use crate::rules::wording::number;
@@ -10,7 +11,7 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     if step.timestep.is_none() || step.has_substeps {
         return Vec::new();
     }
-    if let Some(draft) = varying_step(context, step) {
+    if let Some(draft) = varying_step(context, step).or_else(|| stale_force(context, step)) {
         return vec![draft];
     }
     order::measure(step).into_iter().map(|staged| judge(context, step, staged)).collect()
@@ -64,6 +65,34 @@ fn judge(context: &Context, step: &Step, staged: Staged) -> Draft {
         )
         .explains(&staged.slots)
         .shown(&step.footing(&step.base, &staged.slots), Claim::AnyValues)
+}
+
+fn stale_force(context: &Context, step: &Step) -> Option<Draft> {
+    let (link, site, message, evidence, help) = if let Some(link) = stale::force_of_the_old_level(step) {
+        (
+            link,
+            step.update_site(link.position),
+            "this Verlet step takes its force at the previous position",
+            "nudging the present position leaves the force as it is, and nudging the previous one changes it",
+            "compute the force from the present position",
+        )
+    } else {
+        let link = stale::force_of_the_start(step)?;
+        (
+            link,
+            step.update_site(link.velocity),
+            "this Verlet step keeps the force of its starting position for ever",
+            "in a later step, nudging the starting position changes the kick as much as nudging the present one",
+            "store the new acceleration as the old one at the end of each step",
+        )
+    };
+    let slots = [link.position, link.velocity];
+    let draft = Draft::new(context.program, site, message)
+        .label("uses a stale force")
+        .evidence(evidence)
+        .help(help)
+        .measured("expected_order", 2.0);
+    Some(draft.explains(&slots).shown(&step.footing(&step.base, &slots), Claim::AnyValues))
 }
 
 /// `2*x - prev` takes the last step to be as long as this one.
