@@ -27,6 +27,8 @@ pub struct Model<'p> {
 impl<'p> Model<'p> {
     pub fn new(program: &'p Program) -> Self {
         let mut model = Self { program, routines: IndexMap::default(), mentions: FxHashMap::default() };
+        // A harness looks there for what a list is meant to hold.
+        model.mentions.insert("append".into(), Vec::new());
         for module in program.module_ids() {
             for routine in Routine::all(program.module(module)) {
                 for name in std::iter::once(routine.name).chain(routine.owner) {

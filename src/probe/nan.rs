@@ -43,6 +43,7 @@ fn length_in(tape: &Tape, id: NodeId, depth: u32) -> Option<NodeId> {
     let node = tape.node(id);
     match node.op {
         Op::Hypot => Some(id),
+        Op::Add if [node.a, node.b].iter().all(|&part| is_sum_of_squares(tape, part, 6)) => Some(id),
         Op::Sqrt
             if is_sum_of_squares(tape, node.a, 6)
                 || node.value == 0.0 && tape.node(node.a).op == Op::Constant =>

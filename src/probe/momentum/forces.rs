@@ -74,12 +74,11 @@ impl Search<'_> {
                     made,
                 )
             };
-            let at = if imbalance == Some(Imbalance::MovedEarly) {
-                step.output(links[0].position)
-            } else {
-                self.reaction(links, &seeds)
-            };
-            found.push(self.pair(links, ratio, imbalance, made, at));
+            let read_at =
+                (imbalance == Some(Imbalance::MovedEarly)).then(|| terms.map.insts[seeds[0].0].node);
+            let at =
+                if read_at.is_some() { step.output(links[0].position) } else { self.reaction(links, &seeds) };
+            found.push(Pair { read_at, ..self.pair(links, ratio, imbalance, made, at) });
         }
         found
     }

@@ -33,6 +33,8 @@ pub struct Pair {
     pub view: View,
     pub slots: [usize; 2],
     pub at: NodeId,
+    /// Where the offset is taken, if a body has been moved by then.
+    pub read_at: Option<NodeId>,
     /// The first body's response over the second's, negated.
     pub ratio: f64,
     /// The momentum made, over the momentum exchanged.
@@ -120,7 +122,15 @@ impl Search<'_> {
         made: f64,
         at: NodeId,
     ) -> Pair {
-        Pair { view: self.flow.view.clone(), slots: links.map(pushed), at, ratio, made, imbalance }
+        Pair {
+            view: self.flow.view.clone(),
+            slots: links.map(pushed),
+            at,
+            read_at: None,
+            ratio,
+            made,
+            imbalance,
+        }
     }
 
     /// Where the second body's share parts from the first's.

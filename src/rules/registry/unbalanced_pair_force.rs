@@ -1,14 +1,18 @@
 //! A force or impulse between two bodies that makes momentum.
 
+use crate::ir::Site;
 use crate::probe::momentum::{self, Imbalance};
 use crate::rules::draft::{Claim, Context, Draft};
+use crate::rules::locate::function_at;
 use crate::rules::wording::{number, percent};
+use crate::sim::tape::NodeId;
 use crate::step::Step;
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     let step = step.timed();
     let Some(pair) = momentum::measure(step) else { return Vec::new() };
-    let site = step.site(pair.at);
+    let site =
+        pair.read_at.and_then(|read| call_that_moves(step, pair.at, read)).unwrap_or(step.site(pair.at));
     let Some(imbalance) = pair.imbalance else {
         return vec![Draft::sound(context.program, site, "action and reaction balance")];
     };
@@ -55,4 +59,14 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         .measured("momentum_error", pair.made);
     let draft = Draft { is_mild: imbalance == Imbalance::MovedEarly, ..draft };
     vec![draft.explains(&pair.slots).shown(&footing, Claim::AnyValues)]
+}
+
+/// The call that moves a body, in the innermost function that also asks for the forces. A helper that
+/// only moves is not at fault.
+fn call_that_moves(step: &Step, moved: NodeId, read: NodeId) -> Option<Site> {
+    let way = |node: NodeId| std::iter::once(step.tape.node(node).site).chain(step.tape.callers(node));
+    let home = |site: Site| function_at(step.program, site).map(|function| site.with(function.body));
+    let reads_in: Vec<Option<Site>> = way(read).map(home).collect();
+    let own = step.site(moved);
+    way(moved).skip_while(|&site| site != own).find(|&site| reads_in.contains(&home(site)))
 }

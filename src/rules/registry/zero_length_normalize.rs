@@ -7,7 +7,10 @@ use crate::sim::tape::Origin;
 use crate::step::{Footing, Step};
 
 pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
-    nan::find(step).iter().filter_map(|found| judge(context, step, found)).collect()
+    let mut found = nan::find(step);
+    // Each axis divides by the same length.
+    found.dedup_by(|later, earlier| later.length == earlier.length && earlier.poisoned.is_some());
+    found.iter().filter_map(|found| judge(context, step, found)).collect()
 }
 
 fn judge(context: &Context, step: &Step, found: &Normalisation) -> Option<Draft> {

@@ -10,6 +10,8 @@ mod tests;
 mod time;
 mod vpython;
 
+pub use time::FrameClock;
+
 use super::{Fill, Library};
 use crate::ir::{Sym, Type};
 use crate::sim::value::{Args, Doubt, Value};

@@ -64,6 +64,7 @@ impl<'a, 'p> Inputs<'a, 'p> {
         for (param, value) in self.function(id).params.iter().zip(&call.values) {
             self.fill(m, value, &param.name);
         }
+        self.populate(m, id, call.values.first().filter(|_| self.has_receiver(id)));
         super::untyped::switch_on(m, id);
         Ok(call)
     }

@@ -7,6 +7,7 @@ mod feedback;
 mod generics;
 mod inputs;
 mod numbers;
+mod populate;
 mod schedule;
 mod sizes;
 mod slice;

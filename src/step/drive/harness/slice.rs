@@ -2,6 +2,7 @@
 
 use crate::ir::{ExprId, ExprKind, Module, Pattern, Sym};
 use crate::model::RoutineId;
+use crate::sim::library::engines;
 use crate::sim::value::{Frame, Value};
 use crate::sim::{Machine, Outcome};
 use rustc_hash::FxHashSet;
@@ -67,6 +68,7 @@ impl<'p> Slice<'p> {
                 self.note_reads(m, *items, 0);
                 self.statements.push((outer, true));
             }
+            ExprKind::While { body, .. } if *body == inner => self.statements.push((outer, true)),
             _ => {}
         }
     }
@@ -152,6 +154,8 @@ impl<'p> Slice<'p> {
         for &(statement, is_around) in &self.statements {
             match self.module.kind(statement) {
                 ExprKind::For { target, items, .. } if is_around => drop(self.first_item(m, target, *items)),
+                // A clock that is read before the loop and again in it has moved on by a frame.
+                ExprKind::While { .. } if is_around => engines::FrameClock::show_frame(m),
                 _ => drop(self.value(m, statement)),
             }
         }
