@@ -218,7 +218,13 @@ impl Search<'_> {
         let has_rest_length = map
             .body()
             .any(|reg| sources[reg] && map.insts[reg].op == Op::Sub && map.operands(reg).any(is_length));
+        let divides_by_length = |reg: &&Reg| {
+            let inst = map.insts[**reg];
+            inst.op == Op::Div && after[inst.b] && matches!(map.insts[inst.b].op, Op::Sqrt | Op::Hypot)
+        };
         let intended = match exponent {
+            // The direction is a unit vector, so the law of 1/r is the author's own.
+            -1.0 if chain.iter().filter(divides_by_length).count() == 1 => -1.0,
             // A galaxy's halo pulls as `x / r^2` about the origin, and never takes the length itself.
             -1.0 if map.insts[offset[0]].op != Op::Sub
                 && !map

@@ -4,8 +4,8 @@ use super::Curve;
 use super::invariant::{first_order_systems, invariant};
 use super::mechanics::{Mechanics, trajectory};
 use super::reference::Method;
-use crate::step::numeric::{largest, noise};
-use crate::step::{Flow, Length, Role, Step};
+use crate::step::numeric::{jittered, largest, noise};
+use crate::step::{Flow, Length, Link, Role, Step};
 
 const WORK: usize = 2_000_000;
 
@@ -84,7 +84,8 @@ fn of_mechanics(mechanics: Mechanics) -> Option<Drift> {
     let points = trajectory(flow, (wanted as usize).min(affordable), (affordable / 400).clamp(4, 24));
     let kinetic: Vec<f64> = points.iter().map(|point| mechanics.kinetic(&point.1)).collect();
     // A run that ends early in its first swing shows only a part of the energy that is traded.
-    let swing = if wanted < period / 2.0 { mechanics.swing(&flow.start()) } else { 0.0 };
+    let swing =
+        if wanted.min(affordable as f64) < period / 2.0 { mechanics.swing(&flow.start()) } else { 0.0 };
     let exchanged = largest(kinetic.iter().copied().take(kinetic.len() / 3 + 1)).max(swing);
     let energy: Curve =
         mechanics.energies(&points).into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();
@@ -97,6 +98,12 @@ fn of_mechanics(mechanics: Mechanics) -> Option<Drift> {
     if drift.share.abs() > 0.01 {
         let verlet = mechanics.energies_by(Method::VelocityVerlet, observed as usize);
         drift.verlet = verlet.into_iter().map(|(at, energy)| (at, energy / exchanged)).collect();
+        // What Verlet loses too is lost in a close encounter, whatever the method.
+        let loses_too =
+            |last: &(f64, f64)| last.1.abs() > 0.5 * share.abs() && self::is_steady(&drift.verlet);
+        if drift.verlet.len() > 3 && drift.verlet.last().is_some_and(loses_too) {
+            drift.share = 0.0;
+        }
     }
     Some(Drift { is_symplectic: false, steps, observed, energy, ..drift })
 }
@@ -126,8 +133,8 @@ fn is_conservative(mechanics: &Mechanics) -> bool {
             is_position(slot) || is_slight(slot, value) || value.abs() * flow.view.dt < 1e-9
         })
     });
-    // A turning frame's terms are quadratic in the velocity, and vanish in a small swing.
-    let mut fast = flow.start();
+    // A turning frame's terms are quadratic in the velocity, and vanish in a small swing or a straight chain.
+    let mut fast = jittered(&flow.start(), 0.2, 25);
     let reach =
         largest(mechanics.links.iter().map(|link| fast[link.position])).max(1.0) * mechanics.frequency();
     mechanics
@@ -163,12 +170,11 @@ fn is_symplectic(mechanics: &Mechanics) -> bool {
     // A long step makes a small defect plain.
     let dt = 0.5 / frequency;
     let point = flow.start();
-    let reach = 1e-5
-        * mechanics
-            .links
-            .iter()
-            .map(|link| (link.gain * point[link.velocity] / frequency).abs())
-            .fold(1e-6, f64::max);
+    // Near rest, a nudge that is sized by the speed alone is lost in the position's rounding.
+    let scale = |link: &Link| {
+        (link.gain * point[link.velocity] / frequency).abs().max(1e-2 * point[link.position].abs())
+    };
+    let reach = 1e-5 * mechanics.links.iter().map(scale).fold(1e-6, f64::max);
     let pair = [11, 12].map(|seed| {
         let mut nudge = vec![0.0; point.len()];
         for link in &mechanics.links {

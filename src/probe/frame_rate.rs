@@ -63,7 +63,17 @@ pub fn constant_factors(step: &Step) -> Vec<Factor> {
         let kept: f64 =
             step.limit.small.rows[slot].iter().map(|entry| step.limit.constant(slot, entry.0)).sum();
         let is_projection = step.limit.small.rows[slot].iter().any(mixes) && !close(kept, 1.0, 1e-3);
-        if is_projection || !(0.02..0.99999).contains(&value) || !is_constant || is_two_level(slot) {
+        // What a turn takes from one component, it gives to another.
+        let turns = |&(other, _): &(usize, f64)| {
+            let (there, back) = (step.limit.constant(slot, other), step.limit.constant(other, slot));
+            close(there, -back, 1e-3) && close(value.hypot(there), 1.0, 1e-4) && there.abs() > 1e-4
+        };
+        if is_projection
+            || step.limit.small.rows[slot].iter().any(turns)
+            || !(0.02..0.99999).contains(&value)
+            || !is_constant
+            || is_two_level(slot)
+        {
             return None;
         }
         let (after, before) = (map.downstream([map.input(slot)]), map.upstream([map.outputs[slot]]));

@@ -150,7 +150,7 @@ fn chained_slopes(step: &Step, terms: &Terms, slot: usize) -> usize {
 /// Whether the stages are taken at different states, and are not one force added twice.
 pub fn differ(flow: &Flow, terms: &Terms, stages: &[Term]) -> bool {
     let values = flow.view.evaluate(&flow.settled(&terms.point, flow.view.dt), flow.view.dt);
-    stages.windows(2).any(|pair| {
+    stages.windows(2).filter(|pair| pair.iter().any(|stage| terms.map.is_varying(stage.atom))).any(|pair| {
         pair[0].is_stored != pair[1].is_stored || !close(values[pair[0].atom], values[pair[1].atom], 1e-11)
     })
 }

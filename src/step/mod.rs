@@ -104,8 +104,10 @@ impl Step<'_> {
         };
         // Any made-up number that is summed looks like a time.
         let is_time = |timestep: &Timestep| {
-            timestep.is_time
-                && (timestep.is_declared || !self.tape.origin(timestep.node).contains(Origin::ASSUMED))
+            let is_made_up = self.tape.origin(timestep.node).contains(Origin::ASSUMED);
+            // So does a whole number in a matrix that is being reduced.
+            let is_an_entry = timestep.value >= 1.0 && self.links.is_empty() && !self.has_named_timestep();
+            timestep.is_time && (timestep.is_declared || !is_made_up && !is_an_entry)
         };
         self.timestep.as_ref().is_some_and(|timestep| {
             is_time(timestep)

@@ -76,8 +76,8 @@ impl Search<'_> {
             };
             let read_at =
                 (imbalance == Some(Imbalance::MovedEarly)).then(|| terms.map.insts[seeds[0].0].node);
-            let at =
-                if read_at.is_some() { step.output(links[0].position) } else { self.reaction(links, &seeds) };
+            let first_moved = step.output(links[0].position).min(step.output(links[1].position));
+            let at = if read_at.is_some() { first_moved } else { self.reaction(links, &seeds) };
             found.push(Pair { read_at, ..self.pair(links, ratio, imbalance, made, at) });
         }
         found

@@ -43,6 +43,18 @@ impl Search<'_> {
                     map.insts[reg].op == Op::Sub && wanted.iter().all(|side| sides(reg).contains(side))
                 })
         };
+        // A third body that is struck in the same pass takes a share of the momentum.
+        let is_alone = |pair: &[&Link; 2]| {
+            let meets = |own: &Link, third: &Link| {
+                let coupling = jacobian
+                    .get(own.velocity, third.velocity)
+                    .abs()
+                    .max(jacobian.get(third.velocity, own.velocity).abs());
+                coupling > 1e-3 && is_same_axis(own, third)
+            };
+            let mut others = links().filter(|third| pair.iter().all(|own| own.velocity != third.velocity));
+            !others.any(|third| pair.iter().any(|own| meets(own, third)))
+        };
         let pairs =
             links().take(60).flat_map(|a| links().filter(move |b| strikes(a, b)).map(move |b| [a, b]));
         let judge = |links: [&Link; 2]| {
@@ -78,6 +90,8 @@ impl Search<'_> {
         };
         pairs
             .filter(|links| is_same_axis(links[0], links[1]) && !links.iter().any(|link| self.rebounds(link)))
+            .take(12)
+            .filter(is_alone)
             .take(3)
             .filter_map(judge)
             .collect()

@@ -29,6 +29,17 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
         Outcome::Forward(found) if found.gained < TOLERATED && matches!(step.length(), Length::Known(_)) => {
             sound(found.slot, format!("the whole run gains only {} in energy", percent(found.gained)))
         }
+        // A run that stops on a condition would have to be a thousand times as long for this to matter.
+        Outcome::Forward(found)
+            if found.gained < 1e-3 * TOLERATED
+                && step.length() == Length::Unknown
+                && !context.run.from_harness =>
+        {
+            sound(
+                found.slot,
+                format!("{} steps gain only {} in energy", number(found.steps), percent(found.gained)),
+            )
+        }
         Outcome::Forward(found) => report(context, step, found).into_iter().collect(),
     }
 }

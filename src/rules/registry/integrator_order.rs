@@ -14,7 +14,13 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
     if let Some(draft) = varying_step(context, step).or_else(|| stale_force(context, step)) {
         return vec![draft];
     }
-    order::measure(step).into_iter().map(|staged| judge(context, step, staged)).collect()
+    // A harness can repeat any formula. Only a time or a callback makes that a method.
+    let is_a_method = |staged: &Staged| {
+        !context.run.from_harness
+            || step.is_physical()
+            || step.footing(&step.base, &staged.slots).has_test_equation()
+    };
+    order::measure(step).into_iter().filter(is_a_method).map(|staged| judge(context, step, staged)).collect()
 }
 
 fn judge(context: &Context, step: &Step, staged: Staged) -> Draft {

@@ -29,7 +29,7 @@ fn judge(context: &Context, found: &Inversions) -> Option<Draft> {
             return None;
         }
         Inversions { is_constant: false, count: ..3, is_in_own_loop: false, .. } => return None,
-        Inversions { is_constant: true, .. } => (
+        Inversions { is_constant: true, size: 2.., .. } => (
             format!("the same {size}x{size} matrix is inverted on every pass"),
             "does not change in the loop",
             "invert or factorise it once, before the loop",

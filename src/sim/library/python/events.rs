@@ -16,15 +16,23 @@ pub struct Timer {
     pub repeats: bool,
     /// The nominal time between calls, where the callback is passed the measured one.
     pub frame_time: Option<f64>,
+    /// Whether it comes with each drawn frame, and not at an interval that the program states.
+    follows_frames: bool,
 }
 
 impl Timer {
     pub fn once(callback: &Value, args: &[Value]) -> Self {
-        Self { callback: callback.clone(), args: args.to_vec(), repeats: false, frame_time: None }
+        Self {
+            callback: callback.clone(),
+            args: args.to_vec(),
+            repeats: false,
+            frame_time: None,
+            follows_frames: false,
+        }
     }
 
     pub fn repeating(callback: &Value, args: &[Value], frame_time: Option<f64>) -> Self {
-        Self { repeats: true, frame_time, ..Self::once(callback, args) }
+        Self { repeats: true, frame_time, follows_frames: frame_time.is_some(), ..Self::once(callback, args) }
     }
 }
 
@@ -50,7 +58,8 @@ pub fn frame_time(m: &mut Machine, interval: Option<&Value>) -> Outcome<f64> {
 pub fn schedule_measured(m: &mut Machine, args: &Args, has_interval: bool) -> Outcome {
     let frame_time = frame_time(m, args.get(1, "interval").filter(|_| has_interval))?;
     let extra = rest(args, 1 + usize::from(has_interval));
-    schedule(m, Timer::repeating(arg(args, 0, "func")?, extra, Some(frame_time)))
+    let timer = Timer::repeating(arg(args, 0, "func")?, extra, Some(frame_time));
+    schedule(m, Timer { follows_frames: !has_interval, ..timer })
 }
 
 /// Calls back whatever is due, once a pass, until nothing is.
@@ -59,8 +68,8 @@ pub fn main_loop(m: &mut Machine) -> Outcome {
     if schedule.is_running.replace(true) {
         return Ok(Value::Unit);
     }
-    let is_measured = schedule.timers.borrow().iter().any(|timer| timer.frame_time.is_some());
-    let outcome = run_loop(m, if is_measured { LoopKind::Frames } else { LoopKind::Ticks }, |m| {
+    let follows_frames = schedule.timers.borrow().iter().any(|timer| timer.follows_frames);
+    let outcome = run_loop(m, if follows_frames { LoopKind::Frames } else { LoopKind::Ticks }, |m| {
         let due = schedule.timers.take();
         schedule.timers.borrow_mut().extend(due.iter().filter(|timer| timer.repeats).cloned());
         for timer in &due {

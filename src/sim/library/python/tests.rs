@@ -64,8 +64,9 @@ fn toolkits_call_the_program_back_in_a_loop() {
         ),
         (
             "import pyglet\npyglet.clock.schedule_interval(step, 0.02)\npyglet.app.run()".into(),
-            LoopKind::Frames,
+            LoopKind::Ticks,
         ),
+        ("import pyglet\npyglet.clock.schedule(step)\npyglet.app.run()".into(), LoopKind::Frames),
         ("from OpenGL.GLUT import *\nglutIdleFunc(step)\nglutMainLoop()".into(), LoopKind::Ticks),
         ("from tqdm import tqdm\nfor _ in tqdm(range(25)):\n    step()".into(), LoopKind::Counted(Some(25))),
     ] {
