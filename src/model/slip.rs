@@ -23,6 +23,8 @@ pub struct Slip {
     pub right: Token,
     /// The expression that the faulty one should mirror.
     pub sibling: ExprId,
+    /// Whether other siblings call for another name.
+    pub has_rivals: bool,
 }
 
 /// Two lines that mirror each other throughout.
@@ -99,7 +101,8 @@ impl<'m> Siblings<'m> {
     /// `y[i] - y[i]` beside `x[j] - x[i]`, or `va - va` beside `xb - xa`.
     fn cancelling(&self, [first, second]: &[Line; 2]) -> Option<Slip> {
         (spelling(self.module, first.value) == spelling(self.module, second.value)).then_some(())?;
-        self.differences.iter().filter(|sibling| sibling[0].has_shape_of(first)).find_map(|[left, right]| {
+        let alike = self.differences.iter().filter(|sibling| sibling[0].has_shape_of(first));
+        let mut repairs = alike.filter_map(|[left, right]| {
             let &[change] = &left.changes(right)[..] else { return None };
             let index = left
                 .leaves
@@ -112,8 +115,15 @@ impl<'m> Siblings<'m> {
             let (side, right) = related.into_iter().find_map(|(a, b)| {
                 if a == token { Some((second, b)) } else { (b == token).then_some((first, a)) }
             })?;
-            Some(Slip { wrong: vec![side.leaves[index]], right, sibling: holder(self.module, left.value)? })
-        })
+            Some(Slip {
+                wrong: vec![side.leaves[index]],
+                right,
+                sibling: holder(self.module, left.value)?,
+                has_rivals: false,
+            })
+        });
+        let best = repairs.next()?;
+        Some(Slip { has_rivals: repairs.any(|other| other.right != best.right), ..best })
     }
 
     /// Two statements of which only the second has a constant term: `ax = -c * vx; ay = -c * vx - g`.
@@ -225,7 +235,7 @@ impl<'m> Siblings<'m> {
         let square = holder(self.module, line.value).and_then(|outer| squared(self.module, outer));
         let again = square.into_iter().flatten().skip(1);
         let again = again.filter_map(|base| Line::new(self.module, None, base).leaves.get(position).copied());
-        Slip { wrong: std::iter::once(leaf).chain(again).collect(), right, sibling }
+        Slip { wrong: std::iter::once(leaf).chain(again).collect(), right, sibling, has_rivals: false }
     }
 
     /// These changes, and all that go with one of them in some pair of twins.
@@ -362,7 +372,7 @@ impl<'m> Siblings<'m> {
                 .counterparts(leaf.token)
                 .find(|&right| present.iter().all(|other| other.token != right))?;
             let wrong = leaves.iter().filter(|other| other.token == leaf.token && self.is_component(other));
-            Some(Slip { wrong: wrong.copied().collect(), right, sibling: sum[index - 1] })
+            Some(Slip { wrong: wrong.copied().collect(), right, sibling: sum[index - 1], has_rivals: false })
         })
     }
 
@@ -388,7 +398,7 @@ impl<'m> Siblings<'m> {
         let &[change] = &wrong.changes(&right)[..] else { return None };
         let leaf = wrong.leaves.iter().find(|leaf| leaf.token == change.0)?;
         (wrong.has_shape_of(&right) && self.counterparts(change.0).any(|token| token == change.1))
-            .then(|| Slip { wrong: vec![*leaf], right: change.1, sibling: squares[0] })
+            .then(|| Slip { wrong: vec![*leaf], right: change.1, sibling: squares[0], has_rivals: false })
     }
 
     /// Three lines for three axes, of which one reads another row: `p[i, 0]`, `p[i, 1]`, `p[1, 2]`.

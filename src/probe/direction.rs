@@ -1,6 +1,6 @@
 //! Offsets between positions that are used as unit directions, found by stretching them.
 
-use crate::model::Hint;
+use crate::model::{Hint, callee_name};
 use crate::sim::tape::Op;
 use crate::step::map::{Change, Reg};
 use crate::step::numeric::{close, length};
@@ -318,7 +318,9 @@ impl Search<'_> {
                 .operands(offset)
                 .filter_map(|reg| self.terms.versions[reg])
                 .find(|&slot| map.upstream([map.outputs[slot]])[at])?;
-            Some((offset, at, slot))
+            let made_at = step.tape.node(map.insts[at].node).site;
+            let callee = callee_name(step.program.module(made_at.module()), made_at.expr());
+            (!callee.is_some_and(|name| name.contains("lerp"))).then_some((offset, at, slot))
         };
         let parts: Vec<(Reg, Reg, usize)> =
             map.body().filter(is_offset).take(12).filter_map(scaled).take(3).collect();

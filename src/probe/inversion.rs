@@ -39,8 +39,10 @@ fn summarise(program: &Program, tape: &Tape, all: &[(&Event, &Inversion)]) -> Op
     let is_same = |pair: &&[(&Event, &Inversion)]| pair[0].1.fingerprint == pair[1].1.fingerprint;
     // A sweep over parameters inverts each of its matrices for a whole run.
     let same_start = all.iter().take(8).all(|other| other.1.fingerprint == first.fingerprint);
-    let is_constant =
-        all.len() > 2 && same_start && all.windows(2).filter(is_same).count() * 10 >= (all.len() - 1) * 9;
+    let is_constant = all.len() > 2
+        && same_start
+        && all.windows(2).filter(is_same).count() * 10 >= (all.len() - 1) * 9
+        && !follows_the_state(tape, all);
     let in_one_run = || all.windows(2).filter(|pair| pair[0].0.loop_start == pair[1].0.loop_start);
     let is_invariant = only_repeats(program, around)
         && in_one_run().all(|pair| is_same(&pair))
@@ -57,6 +59,24 @@ fn summarise(program: &Program, tape: &Tape, all: &[(&Event, &Inversion)]) -> Op
         is_in_own_loop: matches!(program.kind(around), ExprKind::For { .. } | ExprKind::While { .. }),
         entry: first.entries.first().copied().unwrap_or(0),
     })
+}
+
+/// Whether the last matrix is made from what the loop computed long before. Then it only looks constant,
+/// as a body's does until it starts to turn.
+fn follows_the_state(tape: &Tape, all: &[(&Event, &Inversion)]) -> bool {
+    let early = all[0].0.at + 1..all[(all.len() - 1) / 2].0.at;
+    let (mut seen, mut pending) = (rustc_hash::FxHashSet::default(), all[all.len() - 1].1.entries.clone());
+    while let Some(id) = pending.pop() {
+        let node = tape.node(id);
+        if id < early.start || node.op.is_leaf() || !seen.insert(id) {
+            continue;
+        }
+        if early.contains(&id) {
+            return true;
+        }
+        pending.extend([node.a, node.b]);
+    }
+    false
 }
 
 /// Whether nothing that the loop computed up to one inversion goes into the next.

@@ -2,7 +2,7 @@
 
 use super::Curve;
 use super::spectrum::{Growth, growth};
-use crate::sim::tape::Op;
+use crate::sim::tape::{NodeId, Op};
 use crate::step::map::{Change, Reg};
 use crate::step::numeric::{close, jittered, largest};
 use crate::step::{Flow, Length, Role, Step, View};
@@ -14,6 +14,8 @@ const QUICK: usize = 128;
 const THOROUGH: usize = 1500;
 /// A pass by which the start no longer matters.
 const SOON: usize = 40;
+/// Fewer numbers than this may be one body's pose.
+const FEWEST_CELLS: usize = 13;
 /// A growth under this in a step, with no threshold to it, is a drift and not a blow-up.
 const DRIFT: f64 = 0.02;
 
@@ -91,6 +93,10 @@ pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
     if is_unstable && (is_slow() || !persists(&flow, &own)) {
         return None;
     }
+    // In a first pass two levels may be one array, so a loop that has no later one must really grow.
+    if is_unstable && step.base.index == 0 && !has_grown(step, &own.slots) {
+        return None;
+    }
     let slots = if is_unstable { own.slots.clone() } else { beyond.slots };
     let (cause, culprit) = blame(&flow, &point, &slots)?;
     if is_unstable && cause != Cause::Spring && !blows_up_in_a_run(&flow, &slots, own.rate) {
@@ -98,6 +104,16 @@ pub fn measure_view(step: &Step, view: &View) -> Option<Stability> {
     }
     let growth_per_step = if own.rate.is_finite() { own.rate.exp() } else { 1.0 };
     Some(Stability { view: view.clone(), is_unstable, growth_per_step, limit, cause, slots, culprit })
+}
+
+fn has_grown(step: &Step, slots: &[usize]) -> bool {
+    let size = |row: &Vec<NodeId>| {
+        largest(slots.iter().filter_map(|&slot| Some(step.tape.node(*row.get(slot)?).value)))
+    };
+    step.history()
+        .first()
+        .zip(step.history().last())
+        .is_some_and(|(first, last)| size(last) > 1.2 * size(first))
 }
 
 /// The limit a few passes on, where it moves with the time, as it does beside a singular start.
@@ -246,12 +262,14 @@ fn blows_up_in_a_run(flow: &Flow, slots: &[usize], rate: f64) -> bool {
     let (start, sample) = (flow.start(), || slots.iter().copied().step_by(1 + slots.len() / 40));
     let first = |slot: usize| step.series(slot).first().copied().unwrap_or(start[slot]);
     let bound = 3.0 * largest(slots.iter().map(|&slot| start[slot]).chain(sample().map(first)));
-    let mut has_burst = sample().any(|slot| largest(step.series(slot)) > bound);
+    // A field stays within its first values, but a few coordinates may just be travelling.
+    let burst = if slots.len() < FEWEST_CELLS { 10.0 * bound } else { bound };
+    let mut has_burst = sample().any(|slot| largest(step.series(slot)) > burst);
     let planned = if let Length::Known(steps) = step.length() { steps } else { f64::INFINITY };
     let passes = ((40.0 / rate).min(planned) as usize).clamp(20, flow.affordable(4_000_000).max(20));
     let mut end = start.clone();
     flow.replay(&start, dt, guards, passes, |_, state| {
-        has_burst |= largest(slots.iter().map(|&slot| state[slot])) > bound;
+        has_burst |= largest(slots.iter().map(|&slot| state[slot])) > burst;
         end = state.to_vec();
         !has_burst
     });
@@ -278,8 +296,11 @@ fn is_grid(flow: &Flow, slots: &[usize]) -> bool {
         map.insts[reg].op == Op::Pow || map.insts[reg].op == Op::Mul && map.insts[reg].a == map.insts[reg].b
     };
     // A wave's coefficient is a squared ratio of speed to spacing. A chain of springs has none.
-    let has_spacing = (0..map.inputs.start)
-        .any(|reg| map.insts[reg].live && is_square(reg) && !flow.view.clock.contains(&map.insts[reg].a));
+    // Where the program gives only that ratio, it stands in for the timestep.
+    let is_ratio = step.timestep.as_ref().is_some_and(|dt| !dt.is_time && dt.value > 0.5);
+    let has_spacing = (0..map.inputs.start).any(|reg| {
+        map.insts[reg].live && is_square(reg) && (is_ratio || !flow.view.clock.contains(&map.insts[reg].a))
+    });
     most_alike >= Some(8)
         && (step.links.iter().all(|link| !slots.contains(&link.position)) || has_spacing && !measures_lengths)
 }

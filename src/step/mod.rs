@@ -116,7 +116,7 @@ impl Step<'_> {
         })
     }
 
-    /// Whether a made-up number is taken as an angle or measured from, as no timestep is.
+    /// Whether a made-up number is taken as an angle, measured from or worked out from an overlap, as no timestep is.
     fn is_a_coordinate(&self, timestep: &Timestep) -> bool {
         let map = &self.base.map;
         let measures = |reg: map::Reg| {
@@ -128,7 +128,9 @@ impl Step<'_> {
             };
             is_use && map.insts[reg].live && map.operands(reg).any(|operand| timestep.regs.contains(&operand))
         };
-        self.tape.origin(timestep.node).contains(Origin::ASSUMED) && (0..map.len()).any(measures)
+        let follows_the_state = !timestep.is_declared && timestep.regs.iter().any(|&reg| map.is_varying(reg));
+        self.tape.origin(timestep.node).contains(Origin::ASSUMED)
+            && (follows_the_state || (0..map.len()).any(measures))
     }
 
     /// Whether most of these slots build on their own old values, as a search's trials do not.

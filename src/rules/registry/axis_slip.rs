@@ -41,11 +41,12 @@ fn report(context: &Context, module: ModuleId, slip: &Slip, effect: &Divergence)
             .shown(&Footing::of(&context.run.tape, [effect.at]), Claim::AnyValues);
     let edits: Option<Vec<Edit>> =
         slip.wrong.iter().map(|leaf| edit(program, module, leaf, &right)).collect();
-    draft.finding.fix = edits.filter(|_| draft.finding.verdict == Verdict::Confirmed).map(|edits| Fix {
-        title: format!("write `{right}` for `{wrong}`"),
-        effect: "one component used twice -> each used once".to_owned(),
-        edits,
-    });
+    draft.finding.fix =
+        edits.filter(|_| draft.finding.verdict == Verdict::Confirmed && !slip.has_rivals).map(|edits| Fix {
+            title: format!("write `{right}` for `{wrong}`"),
+            effect: "one component used twice -> each used once".to_owned(),
+            edits,
+        });
     Some(draft)
 }
 
