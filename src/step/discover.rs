@@ -8,7 +8,7 @@ use super::roles::{self, Limit, Role};
 use super::{Step, Timestep, VANISHING, View, timestep};
 use crate::ir::{Program, Site};
 use crate::sim::tape::{LoopRun, NodeId, Op, Origin, Tape};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 
 /// A pass longer than this is too costly to probe.
@@ -241,16 +241,15 @@ fn time_nodes(tape: &Tape, map: &Map, found: &Comparison, timestep: &Timestep) -
     };
     // A harness may hold the time still, but `t + dt / 2` shows what it is.
     let timed = map.downstream(timestep.regs.iter().copied());
+    let sums = map.insts[..map.inputs.start].iter().filter(|inst| inst.op == Op::Add && timed[inst.b]);
+    let offset: FxHashSet<usize> =
+        sums.filter(|inst| map.pass.contains(&inst.node)).map(|inst| inst.a).collect();
     let is_made_up_time = |reg: usize| {
-        let is_offset = |sum: usize| {
-            let inst = map.insts[sum];
-            inst.op == Op::Add && inst.a == reg && timed[inst.b] && map.pass.contains(&inst.node)
-        };
         // An outer loop may have worked it out from the timestep.
         let node = map.insts[reg].node;
         let is_held = map.insts[reg].op == Op::Assumed
             || timed[reg] && node < map.pass.start && tape.origin(node).contains(Origin::ASSUMED);
-        is_held && (reg..map.inputs.start).any(is_offset)
+        is_held && offset.contains(&reg)
     };
     let is_time = |&reg: &usize| !timestep.regs.contains(&reg) && (advances(reg) || is_made_up_time(reg));
     let all: Vec<usize> = (0..map.inputs.start).filter(is_time).collect();
