@@ -30,7 +30,7 @@ pub fn create(m: &mut Machine, name: &str, args: &Args) -> Option<Outcome> {
             other => shape.extend(other.cloned()),
         }
         let make = Value::library(&format!("numpy.{name}"));
-        Ok((Sym::from(&**field), m.call(&make, Args::of([Value::tuple(shape), dtype.clone()]))?))
+        Ok((Sym::from(field), m.call(&make, Args::of([Value::tuple(shape), dtype.clone()]))?))
     };
     let fields = layout.to_vec().into_iter().map(field).collect::<Outcome<_>>();
     Some(fields.map(|fields| Value::native(Records { fields, row: None, len })))
