@@ -1,6 +1,5 @@
 //! Forces that are added to in every pass and never reset.
 
-use crate::ir::{ExprId, ExprKind};
 use crate::sim::tape::{EventKind, LoopKind, LoopRun, Op};
 use crate::step::map::Reg;
 use crate::step::numeric::close;
@@ -80,18 +79,8 @@ fn measure(step: &Step, slot: usize, link: Link) -> Option<Accumulator> {
 /// A throttle or a setting grows for as long as its key is held, and is meant to stay.
 fn is_turned_by_a_key(step: &Step, sum: Reg) -> bool {
     let site = step.tape.node(step.base.map.insts[sum].node).site;
-    let module = step.program.module(site.module());
-    let reads_input = |condition: ExprId| {
-        let span = module.expr(condition).span;
-        step.tape.events.iter().any(|event| {
-            matches!(event.kind, EventKind::InputRead)
-                && event.site.module() == site.module()
-                && span.contains(step.program.span(event.site))
-        })
-    };
-    module
-        .ancestors(site.expr())
-        .any(|id| matches!(*module.kind(id), ExprKind::If { condition, .. } if reads_input(condition)))
+    let reads = step.tape.events.iter().filter(|event| matches!(event.kind, EventKind::InputRead));
+    super::gating::is_decided_by(step.program, site, &reads.map(|event| event.site).collect())
 }
 
 /// Whether another of an engine's schedules, which runs between these passes, stores to it too.

@@ -11,6 +11,7 @@ pub mod displacement;
 pub mod drift;
 pub mod euler;
 pub mod frame_rate;
+mod gating;
 mod invariant;
 pub mod inversion;
 pub mod launch;

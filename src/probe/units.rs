@@ -1,7 +1,7 @@
 //! Terms whose effect over a fixed time depends on the timestep, however fine that is.
 
 use super::Curve;
-use crate::ir::{ExprId, ExprKind, Site};
+use crate::ir::{ExprKind, Site};
 use crate::model::Hint;
 use crate::sim::tape::{EventKind, NodeId, Op};
 use crate::step::map::Reg;
@@ -192,7 +192,6 @@ impl<'f> Search<'f> {
     /// Whether a test of the state decides if this is computed, where it stands or in a caller.
     fn is_gated(&self, node: NodeId) -> bool {
         let (step, map) = (self.flow.step, self.terms.map);
-        let way = |node: NodeId| std::iter::once(step.tape.node(node).site).chain(step.tape.callers(node));
         // Dry friction asks which way the body moves, and then acts all the time.
         let is_velocity =
             |reg: Reg| step.links.iter().any(|link| self.terms.versions[reg] == Some(link.velocity));
@@ -204,20 +203,9 @@ impl<'f> Search<'f> {
             .binding_guards(self.flow.view)
             .iter()
             .filter(is_of_state)
-            .flat_map(|&guard| way(map.insts[guard].node))
+            .flat_map(|&guard| step.tape.way_to(map.insts[guard].node))
             .collect();
-        way(node).any(|site| {
-            let module = step.program.module(site.module());
-            let holds_a_test = |condition: ExprId| {
-                tests.iter().any(|&test| {
-                    test.module() == site.module()
-                        && module.expr(condition).span.contains(step.program.span(test))
-                })
-            };
-            module.ancestors(site.expr()).any(
-                |id| matches!(*module.kind(id), ExprKind::If { condition, .. } if holds_a_test(condition)),
-            )
-        })
+        step.tape.way_to(node).any(|site| super::gating::is_decided_by(step.program, site, &tests))
     }
 
     fn is_proportional_to_velocity(&self, term: &Term) -> bool {

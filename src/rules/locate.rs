@@ -9,7 +9,7 @@ use crate::step::{Step, View};
 
 /// The expression that made a node, as its author sees it: outside operators and one-line helpers.
 pub fn site_of(program: &Program, tape: &Tape, node: NodeId) -> Site {
-    let way: Vec<Site> = std::iter::once(tape.node(node).site).chain(tape.callers(node)).collect();
+    let way: Vec<Site> = tape.way_to(node).collect();
     let is_in = |site: &Site, is_kind: fn(&Module, &Function) -> bool| {
         function_at(program, *site).is_some_and(|function| is_kind(program.module(site.module()), function))
     };

@@ -134,8 +134,8 @@ impl<'a> Search<'a> {
 
     fn suggests(&self, reg: Reg, hint: Hint) -> bool {
         let node = self.map.insts[reg].node;
-        let is_only_delta = self.names.bindings(node).iter().all(|binding| binding.name == "delta");
-        self.names.suggest(node, hint) && !(is_only_delta && self.is_a_change(reg))
+        let is_only_delta = || self.names.bindings(node).iter().all(|binding| binding.name == "delta");
+        self.names.suggest(node, hint) && !(is_only_delta() && self.is_a_change(reg))
     }
 
     /// `a - b` is an offset unless a clock was read, and `rate * dt` is what a step adds.
@@ -226,8 +226,8 @@ impl<'a> Search<'a> {
         let (node, value) = (map.insts[reg].node, map.recorded[reg]);
         let alike = |other: Reg| {
             let other_node = map.insts[other].node;
-            let is_same_sum = !map.insts[reg].op.is_leaf() && map.operands(other).eq(map.operands(reg));
-            (self.tape.node(other_node).site == self.tape.node(node).site || is_same_sum)
+            let has_same_operands = !map.insts[reg].op.is_leaf() && map.operands(other).eq(map.operands(reg));
+            (self.tape.node(other_node).site == self.tape.node(node).site || has_same_operands)
                 && map.insts[other].op == map.insts[reg].op
                 || candidates.contains(&other) && self.names.first(other_node) == self.names.first(node)
                 || self.suggests(reg, Hint::Timestep) && self.suggests(other, Hint::Timestep)

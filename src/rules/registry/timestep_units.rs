@@ -76,7 +76,7 @@ fn at_first_scaling(step: &Step, found: &units::Mismatch, mut draft: Draft) -> D
     let (program, sum) = (step.program, step.site_in(&step.base, found.sum));
     let home = |site: Site| function_at(program, site).map(|function| (site.module(), function.body));
     let node = step.base.map.insts[found.sum].node;
-    let way = std::iter::once(step.tape.node(node).site).chain(step.tape.callers(node));
+    let way = step.tape.way_to(node);
     // An impulse needs no timestep. The fault is to give one in every step.
     if function_at(program, sum).is_some_and(|function| function.name.contains("impulse"))
         && let Some(call) =

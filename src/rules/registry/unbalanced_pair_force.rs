@@ -64,9 +64,8 @@ pub fn check(context: &Context, step: &Step) -> Vec<Draft> {
 /// The call that moves a body, in the innermost function that also asks for the forces. A helper that
 /// only moves is not at fault.
 fn call_that_moves(step: &Step, moved: NodeId, read: NodeId) -> Option<Site> {
-    let way = |node: NodeId| std::iter::once(step.tape.node(node).site).chain(step.tape.callers(node));
     let home = |site: Site| function_at(step.program, site).map(|function| site.with(function.body));
-    let reads_in: Vec<Option<Site>> = way(read).map(home).collect();
+    let reads_in: Vec<Option<Site>> = step.tape.way_to(read).map(home).collect();
     let own = step.site(moved);
-    way(moved).skip_while(|&site| site != own).find(|&site| reads_in.contains(&home(site)))
+    step.tape.way_to(moved).skip_while(|&site| site != own).find(|&site| reads_in.contains(&home(site)))
 }

@@ -36,6 +36,11 @@ impl Tape {
         std::iter::successors(innermost, move |&&(_, caller)| frame(caller)).map(|&(site, _)| site)
     }
 
+    /// Where a node was computed, and then the calls around it.
+    pub fn way_to(&self, node: NodeId) -> impl Iterator<Item = Site> + '_ {
+        std::iter::once(self.node(node).site).chain(self.callers(node))
+    }
+
     fn switch_to(&mut self, frame: u32) {
         let position = self.position();
         self.calls.current = frame;

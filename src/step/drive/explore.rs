@@ -222,9 +222,12 @@ impl Explorer<'_> {
         let reads_input = first.tape.events.iter().any(|event| matches!(event.kind, EventKind::InputRead));
         let pressed = RunOptions { keys_pressed: true, ..first.options.clone() };
         // A made-up branch may restart the simulation in every pass, and so hide its step.
-        let guesses = first.tape.events.iter().any(|event| {
-            matches!(event.kind, EventKind::Guess(_)) && event.in_loop.is_some() && !self.effort.is_large
-        });
+        let guesses = !self.effort.is_large
+            && first
+                .tape
+                .events
+                .iter()
+                .any(|event| matches!(event.kind, EventKind::Guess(_)) && event.in_loop.is_some());
         let is_whole = !first.from_harness && first.halted.is_none() && !coverage.is_empty() && !guesses;
         let executed = if is_whole { Coverage::executed(&first.tape, 0) } else { Coverage::default() };
         let mut record = Record { stepped: vec![coverage], executed, cost };

@@ -2,21 +2,23 @@
 
 use super::inputs::Inputs;
 use super::numbers::numbers;
+use super::typed::ITEMS;
 use crate::ir::{Arg, ExprId, ExprKind, Module, Sym};
 use crate::model::{CallSite, RoutineId, place};
 use crate::sim::Machine;
 use crate::sim::value::{List, Value};
 
-/// Enough for forces between pairs to differ.
-const ITEMS: usize = 3;
-
 impl<'p> Inputs<'_, 'p> {
     /// Fills each empty list that the routine loops over, be it a global or a field of `receiver`.
     pub fn populate(&mut self, m: &mut Machine<'p>, id: RoutineId, receiver: Option<&Value>) {
         let module = m.program.module(id.module);
+        // Rust lists are filled by their types.
+        if module.body.is_none() {
+            return;
+        }
         let body = module.descendants(module.function(id.function).body);
         let looped = body.into_iter().filter_map(|expr| match module.kind(expr) {
-            ExprKind::For { items, .. } if module.body.is_some() => Some(*items),
+            ExprKind::For { items, .. } => Some(*items),
             _ => None,
         });
         for expr in looped.flat_map(|items| module.descendants(items)) {
@@ -36,9 +38,8 @@ impl<'p> Inputs<'_, 'p> {
     fn append_to(&mut self, m: &mut Machine<'p>, list: &List, name: Sym) {
         let model = self.model;
         let item_of = |site: &CallSite| appended(model.program.module(site.caller.module), site, name);
-        let mut sites =
-            model.mentions("append".into()).iter().filter_map(|site| Some((site, item_of(site)?)));
-        let Some((site, item)) = sites.next() else { return };
+        let first = model.mentions("append".into()).iter().find_map(|site| Some((site, item_of(site)?)));
+        let Some((site, item)) = first else { return };
         let mut seen: Vec<Vec<f64>> = Vec::new();
         for _ in 0..ITEMS {
             let made = self.slice(m, site, &[item]).and_then(|slice| slice.value(m, item).ok());

@@ -14,7 +14,7 @@ use crate::sim::{Machine, Outcome};
 use std::rc::Rc;
 
 /// The length of a made-up collection.
-const ITEMS: usize = 3;
+pub const ITEMS: usize = 3;
 /// A made-up size for what the function allocates itself.
 pub const SIZE: i64 = 16;
 /// A made-up number of steps.

@@ -1,0 +1,16 @@
+//! Which tests decide whether an expression is computed.
+
+use crate::ir::{ExprId, ExprKind, Program, Site};
+use rustc_hash::FxHashSet;
+
+/// Whether the condition of an `if` around `site` holds one of the `tests`.
+pub fn is_decided_by(program: &Program, site: Site, tests: &FxHashSet<Site>) -> bool {
+    let module = program.module(site.module());
+    let holds_a_test = |condition: ExprId| {
+        let span = module.expr(condition).span;
+        tests.iter().any(|&test| test.module() == site.module() && span.contains(program.span(test)))
+    };
+    module
+        .ancestors(site.expr())
+        .any(|id| matches!(*module.kind(id), ExprKind::If { condition, .. } if holds_a_test(condition)))
+}
